@@ -1,0 +1,1 @@
+//! Finds an LLVM and runs cases on it in worker processes.

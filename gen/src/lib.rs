@@ -1,0 +1,1 @@
+//! Generates loop nests, inputs and pipelines.

@@ -1,0 +1,1 @@
+//! An interpreter for LLVM IR with poison, undefined behaviour and fuel.

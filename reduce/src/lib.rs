@@ -1,0 +1,1 @@
+//! Shrinks a case under a predicate.

@@ -1,0 +1,1 @@
+//! Finds bugs in LLVM's loop transforms.
