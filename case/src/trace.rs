@@ -29,6 +29,8 @@ pub struct Trace {
     pub steps: IndexVec<StepId, Step>,
     /// What the pipeline's `print<…>` passes wrote, in order.
     pub printouts: Vec<Printout>,
+    /// LLVM's warnings and optimisation remarks, in order. Remarks appear only if they were asked for.
+    pub remarks: Vec<Remark>,
     /// How the run ended.
     pub end: End,
 }
@@ -44,6 +46,8 @@ pub struct Step {
     pub before: StateId,
     /// The IR that it left; `None` if LLVM died or hung in it.
     pub after: Option<StateId>,
+    /// The lowest `-opt-bisect-limit` that lets it run; `None` for a required pass, which always runs.
+    pub bisect: Option<u32>,
 }
 
 /// What a pass runs on. Names are spelled as in the IR, without their sigil.
@@ -76,6 +80,17 @@ pub struct Printout {
     /// Whether the printer found the result in LLVM's cache, and so did not compute it anew.
     pub cached: bool,
     /// The text.
+    pub text: String,
+}
+
+/// A diagnostic of LLVM's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    /// The step that gave it.
+    pub step: Option<StepId>,
+    /// Whether it is a warning, such as `transform-warning` gives.
+    pub warning: bool,
+    /// The text, without its source location.
     pub text: String,
 }
 
