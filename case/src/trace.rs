@@ -46,8 +46,8 @@ pub struct Step {
     pub before: StateId,
     /// The IR that it left; `None` if LLVM died or hung in it.
     pub after: Option<StateId>,
-    /// The lowest `-opt-bisect-limit` that lets it run; `None` for a required pass, which always runs.
-    pub bisect: Option<u32>,
+    /// The headers of the loops that it told the pass manager it had deleted, where they have names.
+    pub deleted: Vec<Name>,
 }
 
 /// What a pass runs on. Names are spelled as in the IR, without their sigil.
