@@ -39,7 +39,8 @@ impl Program {
     /// The CFG, dominators and loops of `function`, which must be a definition of [`Program::module`].
     pub fn analyses(&self, function: FuncId) -> &Analyses {
         let functions = &self.module().expect("a FuncId comes from a parsed module").functions;
-        let slots = self.0.analyses.get_or_init(|| functions.iter().map(|_| OnceLock::new()).collect());
+        let slots =
+            self.0.analyses.get_or_init(|| functions.iter().map(|_| OnceLock::new()).collect());
         slots[function].get_or_init(|| Analyses::new(&functions[function]))
     }
 }

@@ -135,6 +135,8 @@ impl Trace {
     /// Each step that changed the IR, with the IR before and after it.
     pub fn changes(&self) -> impl Iterator<Item = (StepId, &Program, &Program)> {
         let changed = self.steps.iter_enumerated().filter(|(_, step)| step.changed());
-        changed.filter_map(|(id, step)| Some((id, &self.states[step.before], &self.states[step.after?])))
+        changed.filter_map(|(id, step)| {
+            Some((id, &self.states[step.before], &self.states[step.after?]))
+        })
     }
 }

@@ -73,3 +73,10 @@ impl Attrs {
         Attrs(keywords.iter().map(|&name| Attr { name: name.into(), arg: AttrArg::None }).collect())
     }
 }
+
+impl Attr {
+    /// Whether a string follows this keyword without brackets, as in `section ".text"`.
+    pub(crate) fn takes_bare_string(name: &str) -> bool {
+        matches!(name, "section" | "partition" | "gc" | "code_model")
+    }
+}

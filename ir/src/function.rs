@@ -1,6 +1,8 @@
 //! Functions and their blocks.
 
-use crate::{Attachment, Attrs, BlockId, IndexVec, Inst, LocalId, Name, Op, Operand, Type, index_vec};
+use crate::{
+    Attachment, Attrs, BlockId, IndexVec, Inst, LocalId, Name, Op, Operand, Type, index_vec,
+};
 
 /// A function; one without blocks is a declaration.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

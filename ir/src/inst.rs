@@ -39,38 +39,134 @@ impl std::hash::Hash for Line {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the LangRef documents each instruction")]
 pub enum Op {
-    Binary { op: BinOp, lhs: Operand, rhs: Operand },
+    Binary {
+        op: BinOp,
+        lhs: Operand,
+        rhs: Operand,
+    },
     FNeg(Operand),
     Freeze(Operand),
-    Cast { op: CastOp, value: Operand, to: Type },
-    ICmp { pred: IntPred, lhs: Operand, rhs: Operand },
-    FCmp { pred: FloatPred, lhs: Operand, rhs: Operand },
-    Select { cond: Operand, if_true: Operand, if_false: Operand },
-    Phi { ty: Type, incoming: Vec<(Operand, BlockId)> },
-    Alloca { ty: Type, count: Option<Operand>, align: Option<u64>, space: u32, inalloca: bool },
-    Load { ty: Type, ptr: Operand, access: Access },
-    Store { value: Operand, ptr: Operand, access: Access },
-    Gep { element: Type, base: Operand, indices: Vec<Operand> },
-    AtomicRmw { op: Name, ptr: Operand, value: Operand, access: Access },
-    CmpXchg { weak: bool, ptr: Operand, expected: Operand, new: Operand, access: Access },
-    ExtractElement { vector: Operand, index: Operand },
-    InsertElement { vector: Operand, element: Operand, index: Operand },
-    Shuffle { lhs: Operand, rhs: Operand, mask: Operand },
-    ExtractValue { aggregate: Operand, path: Vec<u32> },
-    InsertValue { aggregate: Operand, element: Operand, path: Vec<u32> },
+    Cast {
+        op: CastOp,
+        value: Operand,
+        to: Type,
+    },
+    ICmp {
+        pred: IntPred,
+        lhs: Operand,
+        rhs: Operand,
+    },
+    FCmp {
+        pred: FloatPred,
+        lhs: Operand,
+        rhs: Operand,
+    },
+    Select {
+        cond: Operand,
+        if_true: Operand,
+        if_false: Operand,
+    },
+    Phi {
+        ty: Type,
+        incoming: Vec<(Operand, BlockId)>,
+    },
+    Alloca {
+        ty: Type,
+        count: Option<Operand>,
+        align: Option<u64>,
+        space: u32,
+        inalloca: bool,
+    },
+    Load {
+        ty: Type,
+        ptr: Operand,
+        access: Access,
+    },
+    Store {
+        value: Operand,
+        ptr: Operand,
+        access: Access,
+    },
+    Gep {
+        element: Type,
+        base: Operand,
+        indices: Vec<Operand>,
+    },
+    AtomicRmw {
+        op: Name,
+        ptr: Operand,
+        value: Operand,
+        access: Access,
+    },
+    CmpXchg {
+        weak: bool,
+        ptr: Operand,
+        expected: Operand,
+        new: Operand,
+        access: Access,
+    },
+    ExtractElement {
+        vector: Operand,
+        index: Operand,
+    },
+    InsertElement {
+        vector: Operand,
+        element: Operand,
+        index: Operand,
+    },
+    Shuffle {
+        lhs: Operand,
+        rhs: Operand,
+        mask: Operand,
+    },
+    ExtractValue {
+        aggregate: Operand,
+        path: Vec<u32>,
+    },
+    InsertValue {
+        aggregate: Operand,
+        element: Operand,
+        path: Vec<u32>,
+    },
     Call(Box<Call>),
     Ret(Option<Operand>),
     Br(BlockId),
-    CondBr { cond: Operand, if_true: BlockId, if_false: BlockId },
-    Switch { value: Operand, default: BlockId, cases: Vec<(Operand, BlockId)> },
-    IndirectBr { address: Operand, targets: Vec<BlockId> },
-    Invoke { call: Box<Call>, normal: BlockId, unwind: BlockId },
-    CallBr { call: Box<Call>, normal: BlockId, indirect: Vec<BlockId> },
+    CondBr {
+        cond: Operand,
+        if_true: BlockId,
+        if_false: BlockId,
+    },
+    Switch {
+        value: Operand,
+        default: BlockId,
+        cases: Vec<(Operand, BlockId)>,
+    },
+    IndirectBr {
+        address: Operand,
+        targets: Vec<BlockId>,
+    },
+    Invoke {
+        call: Box<Call>,
+        normal: BlockId,
+        unwind: BlockId,
+    },
+    CallBr {
+        call: Box<Call>,
+        normal: BlockId,
+        indirect: Vec<BlockId>,
+    },
     Unreachable,
     /// `#dbg_value(…)` and its kin. It runs nothing, and the locals in it are not uses.
-    DebugRecord { kind: Name, args: Vec<Md> },
+    DebugRecord {
+        kind: Name,
+        args: Vec<Md>,
+    },
     /// `fence`, `va_arg` and the exception-handling instructions: text around values and blocks.
-    Other { opcode: Name, ty: Type, parts: Vec<Part> },
+    Other {
+        opcode: Name,
+        ty: Type,
+        parts: Vec<Part>,
+    },
 }
 
 /// A piece of an [`Op::Other`].
@@ -227,14 +323,17 @@ macro_rules! successors {
     ($op:expr) => {
         match $op {
             Op::Br(to) => smallvec![to],
-            Op::CondBr { if_true: a, if_false: b, .. } | Op::Invoke { normal: a, unwind: b, .. } => {
+            Op::CondBr { if_true: a, if_false: b, .. }
+            | Op::Invoke { normal: a, unwind: b, .. } => {
                 smallvec![a, b]
             }
             Op::Switch { default, cases, .. } => {
                 std::iter::once(default).chain(cases.into_iter().map(|(_, to)| to)).collect()
             }
             Op::IndirectBr { targets, .. } => targets.into_iter().collect(),
-            Op::CallBr { normal, indirect, .. } => std::iter::once(normal).chain(indirect).collect(),
+            Op::CallBr { normal, indirect, .. } => {
+                std::iter::once(normal).chain(indirect).collect()
+            }
             Op::Other { parts, .. } => parts
                 .into_iter()
                 .filter_map(|part| if let Part::Block(to) = part { Some(to) } else { None })

@@ -1,5 +1,8 @@
 //! What a program is run on.
 
+mod entry;
+mod text;
+
 use crate::{Global, Name, Operand};
 use serde::{Deserialize, Serialize};
 

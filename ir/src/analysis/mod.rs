@@ -1,0 +1,32 @@
+//! The control-flow graph, dominators and natural loops of a function.
+
+mod cfg;
+mod dominators;
+mod loops;
+
+pub use cfg::Cfg;
+pub use dominators::DomTree;
+pub use loops::{Loop, LoopForest};
+
+use crate::Function;
+
+/// All three analyses of one function.
+#[derive(Clone, Debug)]
+pub struct Analyses {
+    /// The edges.
+    pub cfg: Cfg,
+    /// The dominator tree.
+    pub dom: DomTree,
+    /// The loops.
+    pub loops: LoopForest,
+}
+
+impl Analyses {
+    /// Analyses `function`.
+    pub fn new(function: &Function) -> Analyses {
+        let cfg = Cfg::new(function);
+        let dom = DomTree::new(&cfg);
+        let loops = LoopForest::new(&cfg, &dom);
+        Analyses { cfg, dom, loops }
+    }
+}

@@ -1,0 +1,4 @@
+//! Edits that more than one stage needs.
+
+mod function;
+mod module;
