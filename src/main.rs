@@ -1,3 +1,5 @@
 //! The `backedge` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    backedge::main()
+}

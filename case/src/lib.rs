@@ -9,4 +9,4 @@ mod trace;
 pub use case::Case;
 pub use pipeline::{Element, Level, Pipeline, PipelineError};
 pub use program::Program;
-pub use trace::*;
+pub use trace::{End, Printout, Remark, StateId, Step, StepId, Trace, Unit};

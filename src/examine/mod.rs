@@ -1,0 +1,1 @@
+//! The examine module.

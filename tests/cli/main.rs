@@ -1,0 +1,14 @@
+//! Tests of the built command. They are one binary, since each binary costs a link.
+
+mod campaign;
+mod check;
+mod findings;
+mod generator;
+mod guided;
+mod known_bugs;
+mod meaning;
+mod metadata;
+mod plugin;
+mod report;
+mod schedules;
+mod support;
