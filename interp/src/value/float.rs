@@ -1,0 +1,234 @@
+//! Arithmetic on `float` and `double`.
+//!
+//! Where LLVM may reorder or fuse operations, a result counts only if it is exact: two exact
+//! computations of one real number agree, whatever their order. Any other is marked vague.
+
+use super::{Lane, Marks};
+use backedge_ir::{BinOp, Flags, FloatKind, FloatPred};
+
+/// A format that the interpreter can compute in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Single,
+    Double,
+}
+
+impl Format {
+    pub(crate) fn of(kind: FloatKind) -> Option<Format> {
+        match kind {
+            FloatKind::Single => Some(Format::Single),
+            FloatKind::Double => Some(Format::Double),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn read(self, lane: Lane) -> f64 {
+        match self {
+            Format::Single => f32::from_bits(lane.low as u32).into(),
+            Format::Double => f64::from_bits(lane.low),
+        }
+    }
+
+    /// The bits of the nearest value to `value`.
+    pub(crate) fn bits(self, value: f64) -> u128 {
+        match self {
+            Format::Single => (value as f32).to_bits().into(),
+            Format::Double => value.to_bits().into(),
+        }
+    }
+
+    fn sign(self) -> u64 {
+        if self == Format::Single { 1 << 31 } else { 1 << 63 }
+    }
+
+    /// The number of bits after the point.
+    fn fraction(self) -> u32 {
+        if self == Format::Single { 23 } else { 52 }
+    }
+
+    /// The bit of `llvm.is.fpclass` and `nofpclass` that stands for the class of `lane`.
+    pub(crate) fn class(self, lane: Lane) -> u16 {
+        let magnitude = lane.low & (self.sign() - 1);
+        let value = self.read(lane);
+        let rank = match magnitude {
+            _ if value.is_nan() => return 1 << (magnitude >> (self.fraction() - 1) & 1),
+            _ if value.is_infinite() => 3,
+            0 => 0,
+            _ if magnitude >> self.fraction() == 0 => 1,
+            _ => 2,
+        };
+        if value.is_sign_negative() { 1 << (5 - rank) } else { 1 << (6 + rank) }
+    }
+}
+
+/// The flags that let LLVM compute a result in another way.
+pub(crate) const RELAXING: Flags =
+    Flags::REASSOC.union(Flags::CONTRACT).union(Flags::ARCP).union(Flags::AFN);
+
+/// An operation that maps floats to a float, lane by lane.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum FloatFn {
+    Binary(BinOp),
+    Neg,
+    Abs,
+    CopySign,
+    Sqrt,
+    Fma,
+    /// A multiplication and an addition, fused or not.
+    MulAdd,
+    /// The lesser or the greater operand. A NaN wins if `nan_wins`, and otherwise loses.
+    Extreme {
+        greater: bool,
+        nan_wins: bool,
+    },
+    /// A function that every library computes exactly.
+    Exact(fn(f64) -> f64),
+    /// A function that libraries round as they like.
+    Approximate(fn(f64, f64) -> f64),
+}
+
+impl FloatFn {
+    pub(crate) fn arity(self) -> usize {
+        match self {
+            FloatFn::Neg | FloatFn::Abs | FloatFn::Sqrt | FloatFn::Exact(_) => 1,
+            FloatFn::Fma | FloatFn::MulAdd => 3,
+            _ => 2,
+        }
+    }
+}
+
+/// Applies `function`. If `relaxed`, LLVM may compute it in another way.
+pub(crate) fn apply(
+    function: FloatFn,
+    format: Format,
+    flags: Flags,
+    relaxed: bool,
+    args: &[Lane],
+) -> Lane {
+    let lane = |index: usize| args.get(index).copied().unwrap_or(Lane::ZERO);
+    let [a, b, c] = [0, 1, 2].map(|index| format.read(lane(index)));
+    let all = args.iter().fold(Marks::empty(), |marks, arg| marks | arg.marks);
+    let mut marks = all & Marks::CATCHING;
+    let mut any_sign = relaxed || all.contains(Marks::ANY_SIGN);
+    let vague = Marks::CHOSEN | Marks::VAGUE;
+    let sum_is_exact = |x: f64, y: f64| (x + y) - x == y && (x + y) - y == x;
+    let product_is_exact = |x: f64, y: f64| x.mul_add(y, -(x * y)) == 0.0;
+    let (value, exact) = match function {
+        FloatFn::Neg | FloatFn::Abs | FloatFn::CopySign => {
+            return check(on_sign(function, format, lane(0), lane(1), flags), format, flags, args);
+        }
+        FloatFn::Binary(BinOp::FAdd) => (a + b, sum_is_exact(a, b)),
+        FloatFn::Binary(BinOp::FSub) => (a - b, sum_is_exact(a, -b)),
+        FloatFn::Binary(BinOp::FMul) => (a * b, !relaxed || product_is_exact(a, b)),
+        FloatFn::Binary(BinOp::FDiv) => {
+            if b == 0.0 && (any_sign || flags.contains(Flags::NSZ)) {
+                marks |= vague;
+            }
+            (a / b, !relaxed || (a / b).mul_add(b, -a) == 0.0)
+        }
+        FloatFn::Binary(_) => (a % b, true),
+        FloatFn::Sqrt => (a.sqrt(), !relaxed || a.sqrt().mul_add(a.sqrt(), -a) == 0.0),
+        FloatFn::Fma | FloatFn::MulAdd => {
+            let product = format.read(Lane::plain(format.bits(a * b)));
+            let exact = product == a * b && product_is_exact(a, b) && sum_is_exact(product, c);
+            match (function, format) {
+                (FloatFn::MulAdd, _) => (product + c, exact),
+                (_, Format::Single) => ((a as f32).mul_add(b as f32, c as f32).into(), exact),
+                (_, Format::Double) => (a.mul_add(b, c), exact),
+            }
+        }
+        FloatFn::Extreme { greater, nan_wins } => {
+            any_sign |= !nan_wins && a == b && a.to_bits() != b.to_bits();
+            // Releases disagree on whether a signalling NaN loses.
+            if args.iter().any(|&arg| format.class(arg) == 1) {
+                marks |= vague;
+            }
+            let first = match (a.is_nan(), b.is_nan()) {
+                (false, false) => a.total_cmp(&b).is_gt() == greater,
+                (first_is_nan, _) => first_is_nan == nan_wins,
+            };
+            (if first { a } else { b }, true)
+        }
+        FloatFn::Exact(function) => (function(a), true),
+        FloatFn::Approximate(function) => {
+            marks |= vague;
+            (function(a, b), true)
+        }
+    };
+    let mut result = Lane::result(Some(format.bits(value)), marks);
+    if relaxed {
+        // Beyond this size, folding two constants into one could round although no operation here does.
+        let tame = |x: f64| x.abs() <= (2u64 << format.fraction()) as f64;
+        if !(exact && format.read(result) == value && [a, b, c, value].into_iter().all(tame)) {
+            result.marks |= vague;
+        }
+    }
+    if value.is_nan() {
+        result.marks |= Marks::ANY_NAN;
+    } else if any_sign && format.read(result) == 0.0 {
+        result.marks |= Marks::ANY_SIGN;
+    }
+    check(result, format, flags, args)
+}
+
+/// The operations that touch only the sign bit.
+fn on_sign(function: FloatFn, format: Format, value: Lane, sign: Lane, flags: Flags) -> Lane {
+    let bit = format.sign();
+    match function {
+        FloatFn::Neg => Lane { low: value.low ^ bit, ..value },
+        FloatFn::Abs => {
+            Lane { low: value.low & !bit, marks: value.marks - Marks::ANY_SIGN, high: 0 }
+        }
+        _ => {
+            let sign = check(sign, format, flags, &[]);
+            Lane { low: value.low & !bit | sign.low & bit, ..value }.marked(sign.marks.as_bits())
+        }
+    }
+}
+
+/// `result`, as the flags `nnan`, `ninf` and `nsz` leave it.
+pub(crate) fn check(result: Lane, format: Format, flags: Flags, args: &[Lane]) -> Lane {
+    if !flags.intersects(Flags::NNAN | Flags::NINF | Flags::NSZ) {
+        return result;
+    }
+    let mut marks = result.marks;
+    if flags.intersects(Flags::NNAN | Flags::NINF) {
+        marks = marks.risky();
+    }
+    if args.iter().chain([&result]).any(|&lane| is_forbidden(format.read(lane), flags)) {
+        marks |= Marks::POISON;
+    } else if flags.contains(Flags::NSZ) && format.read(result) == 0.0 {
+        marks |= Marks::ANY_SIGN;
+    }
+    result.marked(marks)
+}
+
+fn is_forbidden(value: f64, flags: Flags) -> bool {
+    (flags.contains(Flags::NNAN) && value.is_nan())
+        || (flags.contains(Flags::NINF) && value.is_infinite())
+}
+
+/// `fcmp`.
+pub(crate) fn compare(pred: FloatPred, format: Format, flags: Flags, lhs: Lane, rhs: Lane) -> Lane {
+    use FloatPred::*;
+    let (a, b) = (format.read(lhs), format.read(rhs));
+    let holds = match a.partial_cmp(&b) {
+        None => matches!(pred, Uno | Ueq | Ugt | Uge | Ult | Ule | Une | True),
+        Some(order) => match pred {
+            False | Uno => false,
+            True | Ord => true,
+            Oeq | Ueq => order.is_eq(),
+            One | Une => order.is_ne(),
+            Ogt | Ugt => order.is_gt(),
+            Oge | Uge => order.is_ge(),
+            Olt | Ult => order.is_lt(),
+            Ole | Ule => order.is_le(),
+        },
+    };
+    let marks = lhs.marks | rhs.marks;
+    let allowed = !is_forbidden(a, flags) && !is_forbidden(b, flags);
+    Lane::result(
+        allowed.then_some(holds.into()),
+        if flags.is_empty() { marks } else { marks.risky() },
+    )
+}
