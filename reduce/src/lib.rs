@@ -1,1 +1,17 @@
-//! Shrinks a case under a predicate.
+//! Shrinks a case under a predicate: its program, pipeline, flags, target and inputs together.
+//!
+//! The search is greedy. Each step (`steps`) lists edits of the best case so far. An edited copy is
+//! made valid SSA again (`tidy`), and is shown to the [`Judge`] only if it is simpler (`cost`) and new.
+//! No clock and no random choice takes part, so a case and a judge always give the same result.
+
+mod cost;
+mod judge;
+mod names;
+mod search;
+mod steps;
+mod subject;
+mod tidy;
+
+pub use judge::{Judge, Observed, Ruling};
+pub use search::{Error, Reduction, reduce};
+pub use steps::pipeline::keep_passes;
