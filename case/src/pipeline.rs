@@ -123,6 +123,10 @@ impl Pipeline {
         let level =
             self.elements.first().and_then(|first| first.level(&level_of)).unwrap_or(Level::Module);
         let elements = spell_out(&self.elements, level, &level_of);
+        if level == Level::Loop && elements.first().is_some_and(Element::needs_memory_ssa) {
+            let adaptor = Element::adaptor("loop-mssa", elements);
+            return Pipeline { elements: wrap(vec![adaptor], Level::Function, Level::Module) };
+        }
         Pipeline { elements: wrap(elements, level, Level::Module) }
     }
 }
@@ -150,9 +154,6 @@ fn spell_out(
 fn wrap(elements: Vec<Element>, inner: Level, outer: Level) -> Vec<Element> {
     let (adaptor, next) = match inner {
         _ if inner <= outer => return elements,
-        Level::Loop if elements.first().is_some_and(Element::needs_memory_ssa) => {
-            ("loop-mssa", Level::Function)
-        }
         Level::Loop => ("loop", Level::Function),
         Level::Function => ("function", Level::Module),
         Level::Cgscc | Level::Module => ("cgscc", Level::Module),

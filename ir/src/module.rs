@@ -12,7 +12,7 @@ pub struct Module {
     pub triple: Option<String>,
     /// The named types in the order of their definitions; `None` for an opaque one.
     pub types: Vec<(Name, Option<Type>)>,
-    /// Comdats, aliases, ifuncs and module-level assembly, a line each, as written.
+    /// Comdats, aliases, ifuncs, module-level assembly and vast types, a line each, as written.
     pub verbatim: Vec<String>,
     /// The global variables.
     pub globals: Vec<Global>,

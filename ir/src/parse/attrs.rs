@@ -13,10 +13,20 @@ impl Parser<'_> {
     /// Attributes, up to a token that is none or at which `ends` holds.
     pub(super) fn attrs(&mut self, ends: impl Fn(&Self) -> bool) -> Parsed<Attrs> {
         let mut attrs = Vec::new();
-        while matches!(self.token.kind, Kind::Word | Kind::String | Kind::Hash) && !ends(self) {
+        while matches!(self.token.kind, Kind::Word | Kind::String) && !ends(self) {
             attrs.push(self.attr()?);
         }
         Ok(Attrs(attrs))
+    }
+
+    /// As [`Parser::attrs`], where a group may stand among them.
+    pub(super) fn grouped_attrs(&mut self, ends: impl Fn(&Self) -> bool) -> Parsed<Attrs> {
+        let mut attrs = self.attrs(&ends)?;
+        while self.token.kind == Kind::Hash && !ends(self) {
+            attrs.0.push(Attr { name: GROUP.into(), arg: AttrArg::Int(self.group_number()?) });
+            attrs.0.extend(self.attrs(&ends)?.0);
+        }
+        Ok(attrs)
     }
 
     /// The attributes between a type and its value.
@@ -29,9 +39,6 @@ impl Parser<'_> {
             let name = self.string()?.into();
             let value = if self.eat(b'=') { self.string()? } else { "" };
             return Ok(Attr { name, arg: AttrArg::String(value.into()) });
-        }
-        if self.token.kind == Kind::Hash {
-            return Ok(Attr { name: GROUP.into(), arg: AttrArg::Int(self.group_number()?) });
         }
         if !self.word().starts_with(|first: char| first.is_ascii_alphabetic()) {
             return self.expected("an attribute");
@@ -76,7 +83,7 @@ impl Parser<'_> {
         let number = self.group_number()?;
         self.expect(b'=')?;
         self.expect(b'{')?;
-        let attrs = self.attrs(|parser| parser.token.kind == Kind::Hash)?;
+        let attrs = self.attrs(|_| false)?;
         self.groups.entry(number).or_default().0.extend(attrs.0);
         self.expect(b'}')
     }

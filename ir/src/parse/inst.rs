@@ -276,7 +276,7 @@ impl Parser<'_> {
         if fixed_params.is_some_and(|fixed| fixed > args.len()) {
             return self.fail(self.consumed, "this call has too few arguments".to_owned());
         }
-        let attrs = self.attrs(|parser| parser.at_line_end() || parser.word() == "to")?;
+        let attrs = self.grouped_attrs(|parser| parser.at_line_end() || parser.word() == "to")?;
         let bundles = if self.eat(b'[') { self.list(b']', Self::bundle)? } else { Vec::new() };
         Ok(Box::new(Call { tail, ret_attrs, ret, fixed_params, callee, args, attrs, bundles }))
     }

@@ -65,9 +65,11 @@ impl Parser<'_> {
             self.module.types.push((name.into(), None));
             return Ok(());
         }
-        // A name for anything but a struct is a mere alias, which its uses have replaced.
-        if let (Type::Struct(_), Type::Struct(_)) = (self.ty()?, &ty) {
-            self.module.types.push((name.into(), Some(ty)));
+        match (self.ty()?, &ty) {
+            (Type::Struct(_), Type::Struct(_)) => self.module.types.push((name.into(), Some(ty))),
+            (_, Type::Opaque(_)) => self.keep_line(token.start)?,
+            // A name for anything but a struct is a mere alias, which its uses have replaced.
+            _ => {}
         }
         Ok(())
     }
@@ -98,7 +100,7 @@ impl Parser<'_> {
                 options.0.push(self.attr()?);
             }
         }
-        let attrs = self.attrs(Self::at_line_end)?;
+        let attrs = self.grouped_attrs(Self::at_line_end)?;
         let global =
             Global { name, qualifiers, constant, ty, init, align, options, attrs, metadata };
         self.module.globals.push(global);
@@ -120,7 +122,7 @@ impl Parser<'_> {
         function.variadic = params.contains(&None);
         function.params = params.into_iter().flatten().collect();
 
-        function.attrs = self.attrs(|parser| {
+        function.attrs = self.grouped_attrs(|parser| {
             CONSTANT_KEYWORDS.contains(&parser.word()) || (!is_definition && parser.at_line_end())
         })?;
         while CONSTANT_KEYWORDS.contains(&self.word()) {

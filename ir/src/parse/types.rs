@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 /// LLVM's own limit on the width of an integer.
 const MAX_INT_BITS: u32 = 1 << 23;
-/// Structs that each hold several of the last double in size with each line; this bounds any walk.
+/// Structs that each hold several of the last grow exponentially. One with more parts than this is
+/// treated as opaque, which bounds every walk over a type.
 const MAX_TYPE_PARTS: u64 = 1 << 20;
 
 #[derive(Default)]
@@ -161,7 +162,8 @@ impl<'a> Parser<'a> {
         self.types.deepest = self.nesting;
         self.lexer = place;
         self.bump();
-        let ty = match if self.word() == "opaque" { opaque } else { self.nested(Self::ty)? } {
+        let ty = match if self.word() == "opaque" { opaque.clone() } else { self.nested(Self::ty)? }
+        {
             Type::Struct(body) => {
                 Type::Struct(Arc::new(Struct { name: Some(name.into()), ..(*body).clone() }))
             }
@@ -170,11 +172,7 @@ impl<'a> Parser<'a> {
         (self.lexer, self.token, self.consumed) = resume;
 
         let (depth, parts) = (self.types.deepest - self.nesting, self.types.parts - parts);
-        if parts > MAX_TYPE_PARTS {
-            let message =
-                format!("%{name} has more than {MAX_TYPE_PARTS} parts, which is backedge's limit");
-            return self.fail(used_at, message);
-        }
+        let (ty, parts) = if parts > MAX_TYPE_PARTS { (opaque, 0) } else { (ty, parts) };
         self.types.deepest = self.types.deepest.max(deepest);
         self.types.resolved.insert(name, Resolved { ty: ty.clone(), depth, parts });
         Ok(ty)
