@@ -1,0 +1,1 @@
+//! `divergence`: the same lanes must meet at each convergent call.

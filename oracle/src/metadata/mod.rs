@@ -1,0 +1,1 @@
+//! `metadata-moved` and `metadata-dropped`: properties must follow their loop.

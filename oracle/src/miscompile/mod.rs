@@ -1,0 +1,1 @@
+//! `miscompile`: each state of the IR must refine the one before it.

@@ -1,0 +1,1 @@
+//! `missed-unroll`: schedules of the same passes, compared.
