@@ -1,1 +1,22 @@
-//! Finds an LLVM and runs cases on it in worker processes.
+//! Finds an LLVM, runs a case on it in a worker process, and returns the trace.
+//!
+//! There are two ways in: `library` loads a `libLLVM`, and `opt` starts an `opt`. Both run under the fork
+//! servers of `process`, and both give a `transcript` of the same form, so their traces agree.
+
+#![allow(unsafe_code, reason = "this crate calls LLVM and libc, so that no other has to")]
+
+mod engine;
+mod error;
+mod find;
+mod flags;
+mod job;
+mod library;
+mod llvm;
+mod opt;
+mod process;
+mod runner;
+mod transcript;
+
+pub use error::Error;
+pub use llvm::{Llvm, NEWEST_RELEASE, OLDEST_RELEASE, Version};
+pub use runner::{Limits, Runner};

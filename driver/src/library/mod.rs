@@ -1,0 +1,188 @@
+//! The way into LLVM through a `libLLVM`, which long-lived workers load.
+
+mod api;
+mod fingerprint;
+mod watch;
+mod worker;
+
+use crate::job::{Job, Output};
+use crate::llvm::{OLDEST_RELEASE, Version};
+use crate::process::fork_server::Budget;
+use crate::process::{Answer, Server};
+use crate::{Error, flags};
+use serde::{Deserialize, Serialize};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+/// Names the library that a worker is to load.
+const LIBRARY_VARIABLE: &str = "BACKEDGE_WORKER_LIBRARY";
+/// The exit code of a worker in which our own code failed.
+const WORKER_PANICKED: i32 = 87;
+/// A worker is replaced after this many jobs, so that LLVM's leaks do not add up.
+const JOBS_PER_WORKER: u32 = 5000;
+
+/// A server's first words.
+#[derive(Default, Serialize, Deserialize)]
+struct Greeting {
+    version: Option<Version>,
+    failure: Option<String>,
+}
+
+/// Why a worker did not run a job.
+#[derive(Debug, Serialize, Deserialize)]
+enum Refusal {
+    /// The complaint is in the log.
+    Flags,
+    Syntax(String),
+    Invalid(String),
+    Pipeline(String),
+    Target,
+    /// The text must be parsed again, under this data layout. The worker sees to that itself.
+    NeedsLayout(String),
+    MissedChange(String),
+}
+
+/// Runs jobs in a library.
+pub struct Library {
+    path: PathBuf,
+    /// Its worker runs job after job.
+    lasting: Option<Lasting>,
+    /// Each of its workers runs one job, and so the lasting worker stays warm.
+    throwaway: Option<Server>,
+}
+
+struct Lasting {
+    server: Server,
+    /// How many jobs the worker has run; zero if there is no worker.
+    jobs: u32,
+    /// The flags that it has been given and that a reset may not undo.
+    sticky_flags: Vec<String>,
+}
+
+impl Library {
+    /// Starts nothing yet.
+    pub fn new(path: &Path) -> Library {
+        Library { path: path.to_owned(), lasting: None, throwaway: None }
+    }
+
+    /// Loads the library, and tells its version.
+    pub fn open(path: &Path) -> Result<(Library, Version), Error> {
+        let (server, version) = start(path)?;
+        let lasting = Lasting { server, jobs: 0, sticky_flags: Vec::new() };
+        Ok((Library { lasting: Some(lasting), ..Library::new(path) }, version))
+    }
+
+    /// Ends every process. The next job starts new ones.
+    pub fn restart(&mut self) {
+        (self.lasting, self.throwaway) = (None, None);
+    }
+
+    /// Runs `job`.
+    pub fn run(&mut self, job: &Job, budget: Budget) -> Result<Output, Error> {
+        if job.fresh || job.flags.iter().any(|flag| flags::counts(flag)) {
+            let server = match &mut self.throwaway {
+                Some(server) => server,
+                none => none.insert(start(&self.path)?.0),
+            };
+            let (output, refusal) = exchange(server, job, budget)?;
+            if output.death.is_none() {
+                retire(server, budget)?;
+            }
+            return conclude(output, refusal, job);
+        }
+        let lasting = match &mut self.lasting {
+            Some(lasting) => lasting,
+            none => none.insert(Lasting {
+                server: start(&self.path)?.0,
+                jobs: 0,
+                sticky_flags: Vec::new(),
+            }),
+        };
+        let sticky_flags: Vec<String> =
+            job.flags.iter().filter(|flag| !flags::is_in_table(flag)).cloned().collect();
+        if lasting.jobs >= JOBS_PER_WORKER
+            || (lasting.jobs > 0 && lasting.sticky_flags != sticky_flags)
+        {
+            retire(&mut lasting.server, budget)?;
+            lasting.jobs = 0;
+        }
+        lasting.sticky_flags = sticky_flags;
+        let (output, refusal) = exchange(&mut lasting.server, job, budget)?;
+        lasting.jobs = if output.death.is_some() { 0 } else { lasting.jobs + 1 };
+        conclude(output, refusal, job)
+    }
+}
+
+fn start(path: &Path) -> Result<(Server, Version), Error> {
+    let not_llvm = |reason| Error::NotLlvm { path: path.to_owned(), reason };
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("backedge-worker").env(LIBRARY_VARIABLE, path);
+    let mut server = Server::start(command, &[])?;
+    let greeting: Greeting = match server.answer(Duration::ZERO) {
+        Ok(Answer::Reply(bytes)) => decode(&bytes)?,
+        Ok(Answer::Exit(status)) => return Err(not_llvm(status.to_string())),
+        Err(Error::Worker { message }) => {
+            return Err(not_llvm(format!("loading it ended with {message}")));
+        }
+        Err(error) => return Err(error),
+    };
+    match (greeting.version, greeting.failure) {
+        (Some(version), _) if version.major < OLDEST_RELEASE => {
+            Err(Error::TooOld { version: version.to_string() })
+        }
+        (Some(version), None) => Ok((server, version)),
+        (_, failure) => Err(not_llvm(failure.unwrap_or_default())),
+    }
+}
+
+fn exchange(
+    server: &mut Server,
+    job: &Job,
+    budget: Budget,
+) -> Result<(Output, Option<Refusal>), Error> {
+    let payload = postcard::to_stdvec(job).expect("plain data can be encoded");
+    let (death, refusal) = match server.ask(budget, &payload)? {
+        Answer::Reply(bytes) => (None, decode::<Result<(), Refusal>>(&bytes)?.err()),
+        Answer::Exit(status) => (Some(status), None),
+    };
+    Ok((Output { transcript: server.take_output(death.is_some())?, death }, refusal))
+}
+
+/// Has the worker exit, which an empty request asks of it.
+fn retire(server: &mut Server, budget: Budget) -> Result<(), Error> {
+    match server.ask(budget, &[])? {
+        Answer::Exit(status) if !status.success() => {
+            Err(Error::Worker { message: format!("{status} while idle") })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn conclude(output: Output, refusal: Option<Refusal>, job: &Job) -> Result<Output, Error> {
+    if output.death.is_some_and(|status| status.code() == Some(WORKER_PANICKED)) {
+        let start = output.transcript.rfind("panicked at").unwrap_or(output.transcript.len());
+        return Err(Error::Worker { message: output.transcript[start..].trim().to_owned() });
+    }
+    Err(match refusal {
+        None => return Ok(output),
+        Some(Refusal::Flags) => flags::refusal(&job.flags, &output.transcript),
+        Some(Refusal::Syntax(diagnostic)) => Error::from_parser(&diagnostic),
+        Some(Refusal::Invalid(message)) => {
+            Error::InvalidProgram { message: message.trim().to_owned() }
+        }
+        Some(Refusal::Pipeline(message)) => Error::BadPipeline { message },
+        Some(Refusal::Target) => {
+            Error::UnknownTarget { triple: job.triple.unwrap_or_default().to_owned() }
+        }
+        Some(Refusal::NeedsLayout(layout)) => {
+            Error::Worker { message: format!("cannot apply the layout {layout}") }
+        }
+        Some(Refusal::MissedChange(pass)) => Error::MissedChange { pass },
+    })
+}
+
+fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    postcard::from_bytes(bytes).map_err(|error| Error::Worker { message: error.to_string() })
+}

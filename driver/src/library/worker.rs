@@ -1,0 +1,243 @@
+//! The process that holds a `libLLVM` and runs jobs in it.
+//!
+//! It is the command's own executable, started again and caught before `main`. That works alike in the
+//! `backedge` command, in a test and in a libFuzzer target.
+
+use super::api::{Api, Opened, Ref};
+use super::{Greeting, LIBRARY_VARIABLE, Refusal, WORKER_PANICKED, watch};
+use crate::job::{Job, Watch};
+use crate::llvm::{NEWEST_RELEASE, Version};
+use crate::process::fork_server::{Link, Log};
+use rustc_hash::FxHashMap;
+use std::ffi::{CStr, CString};
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+
+/// Bitcode, wrapped bitcode, and text that has been given a layout and overrides it with an empty one.
+const CANNOT_TAKE_LAYOUT: [&[u8]; 3] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"target datalayout"];
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = serve_if_asked;
+
+extern "C" fn serve_if_asked() {
+    let Some(path) = std::env::var_os(LIBRARY_VARIABLE).map(PathBuf::from) else { return };
+    // SAFETY: before `main` there is one thread.
+    let Some((link, log)) = (unsafe { Link::inherit() }) else { return };
+    // A panic of ours must not look like a crash of LLVM's.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("{panic}");
+        // SAFETY: it only ends the process.
+        unsafe { libc::_exit(WORKER_PANICKED) }
+    }));
+    let mut greeting = Greeting::default();
+    let worker = Worker::load(&path, Box::leak(Box::new(log)), &mut greeting);
+    greeting.failure = worker.as_ref().err().cloned();
+    link.reply(&encode(&greeting));
+    if let Ok(worker) = worker {
+        worker.serve(&link);
+    }
+    // SAFETY: it only ends the process.
+    unsafe { libc::_exit(0) }
+}
+
+fn encode(value: &impl serde::Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data can be encoded")
+}
+
+struct Worker {
+    api: &'static Api,
+    major: u32,
+    /// The flags in force, if known.
+    flags: Option<Vec<String>>,
+    /// For each triple; null where LLVM has no such target.
+    machines: FxHashMap<CString, Ref>,
+}
+
+impl Worker {
+    fn load(path: &Path, log: &'static Log, greeting: &mut Greeting) -> Result<Worker, String> {
+        let opened = Opened::new(path)?;
+        greeting.version = Version::find_in(&opened.version);
+        let major = greeting.version.ok_or("it does not tell its version")?.major;
+        let api = Box::leak(Box::new(opened.bind(path)?));
+        watch::capture_error_stream(api, log)?;
+        Ok(Worker { api, major, flags: Some(Vec::new()), machines: FxHashMap::default() })
+    }
+
+    fn serve(mut self, link: &Link) {
+        // SAFETY: LLVM starts no thread while it loads.
+        let mut request = unsafe { link.fork_for_request(|| {}) };
+        while !request.payload.is_empty() {
+            let job: Job = postcard::from_bytes(&request.payload).expect("the command sends jobs");
+            let held = request.budget.impose();
+            link.reply(&encode(&self.run(&job)));
+            drop(held);
+            request = link.receive();
+        }
+    }
+
+    fn run(&mut self, job: &Job) -> Result<(), Refusal> {
+        self.set_flags(&job.flags)?;
+        match self.run_in_new_context(job) {
+            Err(Refusal::NeedsLayout(layout)) => {
+                let program =
+                    [format!("target datalayout = \"{layout}\" ").as_bytes(), job.program].concat();
+                self.run_in_new_context(&Job { program: &program, ..job.clone() })
+            }
+            result => result,
+        }
+    }
+
+    fn run_in_new_context(&mut self, job: &Job) -> Result<(), Refusal> {
+        let c = &self.api.c;
+        // SAFETY: the context owns the module, and is disposed of last.
+        unsafe {
+            let context = (c.LLVMContextCreate)();
+            if let Some(set_opaque_pointers) = c.LLVMContextSetOpaquePointers {
+                set_opaque_pointers(context, 1);
+            }
+            let result = self
+                .read(context, job)
+                .and_then(|(module, machine)| self.transform(module, machine, job));
+            (c.LLVMContextDispose)(context);
+            result
+        }
+    }
+
+    fn set_flags(&mut self, flags: &[String]) -> Result<(), Refusal> {
+        if self.flags.as_deref() == Some(flags) {
+            return Ok(());
+        }
+        let words: Vec<CString> = flags.iter().map(|flag| c_string(flag)).collect();
+        let words: Vec<_> =
+            [c"opt".as_ptr()].into_iter().chain(words.iter().map(|word| word.as_ptr())).collect();
+        // SAFETY: the words are C strings, and LLVM copies what it keeps.
+        let accepted = unsafe {
+            if self.flags.take().is_none_or(|old| !old.is_empty()) {
+                (self.api.reset_options)();
+            }
+            (self.api.parse_options)(
+                words.len() as i32,
+                words.as_ptr(),
+                c"".as_ptr(),
+                0,
+                (self.api.error_stream)(),
+                0,
+                0,
+                0,
+            )
+        };
+        self.flags = accepted.then(|| flags.to_vec());
+        if accepted { Ok(()) } else { Err(Refusal::Flags) }
+    }
+
+    /// The verified module and its target machine, as `opt` would make them.
+    unsafe fn read(&mut self, context: Ref, job: &Job) -> Result<(Ref, Ref), Refusal> {
+        let c = &self.api.c;
+        // SAFETY: the caller passes a live context, which owns the modules.
+        unsafe {
+            let module = self.parse(context, job.program)?;
+            let triple = match job.triple {
+                Some(triple) => c_string(
+                    &c.take_message((c.LLVMNormalizeTargetTriple)(c_string(triple).as_ptr())),
+                ),
+                None => CStr::from_ptr((c.LLVMGetTarget)(module)).to_owned(),
+            };
+            let machine = self.machine(&triple);
+            if machine.is_null() && job.triple.is_some() {
+                return Err(Refusal::Target);
+            }
+            let infers_layout = self.major >= 18 && !machine.is_null();
+            if infers_layout && CStr::from_ptr((c.LLVMGetDataLayoutStr)(module)).is_empty() {
+                let data = (c.LLVMCreateTargetDataLayout)(machine);
+                let layout = c.take_message((c.LLVMCopyStringRepOfTargetData)(data));
+                (c.LLVMDisposeTargetData)(data);
+                // The parser takes the alignments that the text leaves out from the layout.
+                if !CANNOT_TAKE_LAYOUT.iter().any(|start| job.program.starts_with(start)) {
+                    return Err(Refusal::NeedsLayout(layout));
+                }
+                (c.LLVMSetDataLayout)(module, c_string(&layout).as_ptr());
+            }
+            (c.LLVMSetTarget)(module, triple.as_ptr());
+            c.objection(module)
+                .map_or(Ok((module, machine)), |message| Err(Refusal::Invalid(message)))
+        }
+    }
+
+    unsafe fn parse(&self, context: Ref, program: &[u8]) -> Result<Ref, Refusal> {
+        let c = &self.api.c;
+        let (mut module, mut message) = (null_mut(), null_mut());
+        // SAFETY: the caller passes a live context. The parser takes over the buffer.
+        unsafe {
+            let buffer = (c.LLVMCreateMemoryBufferWithMemoryRangeCopy)(
+                program.as_ptr(),
+                program.len(),
+                c"<stdin>".as_ptr(),
+            );
+            match (c.LLVMParseIRInContext)(context, buffer, &mut module, &mut message) {
+                0 => Ok(module),
+                _ => Err(Refusal::Syntax(c.take_message(message))),
+            }
+        }
+    }
+
+    fn machine(&mut self, triple: &CStr) -> Ref {
+        let c = &self.api.c;
+        // SAFETY: the strings are C strings. Zero selects `opt`'s defaults for level, relocation and code model.
+        *self.machines.entry(triple.to_owned()).or_insert_with(|| unsafe {
+            let mut target = null_mut();
+            match (c.LLVMGetTargetFromTriple)(triple.as_ptr(), &mut target, null_mut()) {
+                0 => (c.LLVMCreateTargetMachine)(
+                    target,
+                    triple.as_ptr(),
+                    c"".as_ptr(),
+                    c"".as_ptr(),
+                    0,
+                    0,
+                    0,
+                ),
+                _ => null_mut(),
+            }
+        })
+    }
+
+    unsafe fn transform(&self, module: Ref, machine: Ref, job: &Job) -> Result<(), Refusal> {
+        let c = &self.api.c;
+        // SAFETY: the caller passes a live module, and its machine or null.
+        unsafe {
+            let run = || {
+                if job.passes.is_empty() {
+                    return Ok(());
+                }
+                let options = (c.LLVMCreatePassBuilderOptions)();
+                (c.LLVMPassBuilderOptionsSetDebugLogging)(
+                    options,
+                    (job.watch != Watch::Nothing).into(),
+                );
+                let error =
+                    (c.LLVMRunPasses)(module, c_string(job.passes).as_ptr(), machine, options);
+                (c.LLVMDisposePassBuilderOptions)(options);
+                if error.is_null() {
+                    return Ok(());
+                }
+                let message = (c.LLVMGetErrorMessage)(error);
+                let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+                (c.LLVMDisposeErrorMessage)(message);
+                Err(Refusal::Pipeline(text))
+            };
+            // The fingerprint knows where the releases that it was tested on keep each part of an instruction.
+            let untested = self.major > NEWEST_RELEASE && job.watch != Watch::Nothing;
+            let (result, missed) = watch::watching(
+                c,
+                module,
+                if untested { Watch::Everything } else { job.watch },
+                run,
+            );
+            result.and(missed.map_or(Ok(()), |pass| Err(Refusal::MissedChange(pass))))
+        }
+    }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\00")).expect("it has no NUL")
+}

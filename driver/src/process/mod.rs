@@ -1,0 +1,217 @@
+//! The processes that LLVM runs in, as the command sees them.
+
+pub mod fork_server;
+pub mod memory;
+
+use crate::Error;
+use fork_server::{Budget, LINK_VARIABLE, LOG_BYTES, Log, REPLY};
+use memory::anonymous_file;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+/// A log that has grown past this gives its pages back.
+const LOG_BYTES_KEPT: usize = 8 << 20;
+/// What a process started afresh may map for LLVM's own code, beyond its budget.
+const CODE_BYTES: u64 = 1 << 30;
+
+/// What came of a request.
+pub enum Answer {
+    /// The worker replied, and lives.
+    Reply(Vec<u8>),
+    /// The worker ended.
+    Exit(ExitStatus),
+}
+
+/// A running fork server. Dropping it ends the server and its worker.
+pub struct Server {
+    process: Child,
+    socket: UnixStream,
+    log: Log,
+    log_file: File,
+    stdin: File,
+    stderr: File,
+}
+
+impl Server {
+    /// Starts `command`, which also inherits `descriptors`. It is ready once it has given an answer.
+    pub fn start(mut command: Command, descriptors: &[RawFd]) -> io::Result<Server> {
+        let (socket, far_socket) = UnixStream::pair()?;
+        let (log_file, stdin, stderr) = (anonymous_file()?, anonymous_file()?, anonymous_file()?);
+        log_file.set_len(LOG_BYTES as u64)?;
+        let log = Log::map(log_file.as_raw_fd())?;
+        let inherited = [&[far_socket.as_raw_fd(), log_file.as_raw_fd()], descriptors].concat();
+        command.env(LINK_VARIABLE, format!("{},{}", inherited[0], inherited[1]));
+        isolate(&mut command, &stdin, &stderr)?;
+        // SAFETY: `fcntl` may be called between `fork` and `exec`.
+        unsafe {
+            command.pre_exec(move || {
+                inherited.iter().for_each(|&fd| _ = libc::fcntl(fd, libc::F_SETFD, 0));
+                Ok(())
+            })
+        };
+        Ok(Server { process: command.spawn()?, socket, log, log_file, stdin, stderr })
+    }
+
+    /// Sets what the next worker finds on its standard input.
+    pub fn set_input(&mut self, bytes: &[u8]) -> io::Result<()> {
+        fill(&mut self.stdin, bytes)
+    }
+
+    /// Sends a request, and waits for its answer.
+    pub fn ask(&mut self, budget: Budget, payload: &[u8]) -> Result<Answer, Error> {
+        let header = [budget.cpu_micros, budget.memory, budget.heap_variant, payload.len() as u64];
+        let frame = [header.map(u64::to_ne_bytes).as_flattened(), payload].concat();
+        let mut rest = frame.as_slice();
+        while !rest.is_empty() {
+            // SAFETY: the buffer is a slice. A plain write would raise SIGPIPE, which kills a fuzz target.
+            match unsafe {
+                libc::send(
+                    self.socket.as_raw_fd(),
+                    rest.as_ptr().cast(),
+                    rest.len(),
+                    libc::MSG_NOSIGNAL,
+                )
+            } {
+                -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+                -1 => break,
+                sent => rest = &rest[sent as usize..],
+            }
+        }
+        self.answer(Duration::from_micros(budget.cpu_micros))
+    }
+
+    /// Waits for the next answer, far longer than work of `cpu` can take on a busy machine.
+    pub fn answer(&mut self, cpu: Duration) -> Result<Answer, Error> {
+        let patience = cpu.saturating_mul(100).saturating_add(Duration::from_secs(120));
+        self.socket.set_read_timeout(Some(patience))?;
+        let mut header = [[0; 8]; 2];
+        match self.socket.read_exact(header.as_flattened_mut()) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                return Err(Error::Stalled { waited: patience });
+            }
+            Err(_) => return Err(self.why_lost()),
+        }
+        let [status, len] = header.map(u64::from_ne_bytes);
+        if status != REPLY {
+            return Ok(Answer::Exit(ExitStatus::from_raw(status as i32)));
+        }
+        let mut payload = vec![0; len as usize];
+        self.socket.read_exact(&mut payload)?;
+        Ok(Answer::Reply(payload))
+    }
+
+    fn why_lost(&mut self) -> Error {
+        match self.process.wait().map(|status| (status, killed_from_outside(status))) {
+            Ok((_, Some(signal))) => Error::Killed { signal },
+            Ok((status, None)) => {
+                let said = drain(&mut self.stderr).unwrap_or_default();
+                Error::Worker { message: format!("{status} {}", said.trim()) }
+            }
+            Err(error) => error.into(),
+        }
+    }
+
+    /// Takes what the worker wrote. Its last words, such as an assertion's, bypass the log.
+    pub fn take_output(&mut self, ended: bool) -> io::Result<String> {
+        let mut text = lossy(self.log.text());
+        self.log.clear();
+        if text.len() > LOG_BYTES_KEPT {
+            self.log_file.set_len(0)?;
+            self.log_file.set_len(LOG_BYTES as u64)?;
+        }
+        if ended {
+            text += &drain(&mut self.stderr)?;
+        }
+        Ok(text)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+/// Runs `command` to its end with no server, and returns its standard error.
+pub fn run_once(
+    mut command: Command,
+    input: &[u8],
+    budget: Budget,
+) -> io::Result<(ExitStatus, String)> {
+    let (mut stdin, mut stderr) = (anonymous_file()?, anonymous_file()?);
+    fill(&mut stdin, input)?;
+    isolate(&mut command, &stdin, &stderr)?;
+    // SAFETY: these are plain system calls. The signal is tied to this thread, which waits for the child.
+    unsafe {
+        command.pre_exec(move || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            libc::setrlimit(
+                libc::RLIMIT_FSIZE,
+                &libc::rlimit { rlim_cur: LOG_BYTES as _, rlim_max: LOG_BYTES as _ },
+            );
+            budget.limit(CODE_BYTES);
+            Ok(())
+        })
+    };
+    Ok((command.status()?, drain(&mut stderr)?))
+}
+
+/// The signal, if it is none that LLVM's own faults or our limits raise.
+pub fn killed_from_outside(status: ExitStatus) -> Option<i32> {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP, SIGXFSZ};
+    let own = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP, SIGXFSZ];
+    status.signal().filter(|signal| !own.contains(signal))
+}
+
+/// Sets up what every process with LLVM in it has in common.
+fn isolate(command: &mut Command, stdin: &File, stderr: &File) -> io::Result<()> {
+    command.stdin(stdin.try_clone()?).stdout(Stdio::null()).stderr(stderr.try_clone()?);
+    // The terminal sends Ctrl-C to the command's group, and a worker that died of it would look like a crash.
+    command.process_group(0);
+    // Passes such as `dot-cfg` write to the working folder. Not even root can create a file in this one.
+    command.current_dir("/proc");
+    // Freed memory is overwritten at once, which exposes a use after free. The rest saves system calls.
+    command.env("MALLOC_PERTURB_", "165").env(
+        "GLIBC_TUNABLES",
+        "glibc.malloc.tcache_count=0:glibc.malloc.trim_threshold=33554432:glibc.malloc.mmap_threshold=4194304",
+    );
+    command.env("LLVM_DISABLE_SYMBOLIZATION", "1").env("LLVM_DISABLE_CRASH_REPORT", "1");
+    // SAFETY: `setrlimit` may be called between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            Ok(())
+        })
+    };
+    Ok(())
+}
+
+// A child shares its offset in these files with us, so both functions leave it at the start.
+
+fn fill(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    file.set_len(0)?;
+    file.rewind()?;
+    file.write_all(bytes)?;
+    file.rewind()
+}
+
+fn drain(file: &mut File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    fill(file, &[])?;
+    Ok(lossy(&bytes))
+}
+
+/// As `String::from_utf8_lossy`, which is many times slower on megabytes of valid text.
+fn lossy(bytes: &[u8]) -> String {
+    str::from_utf8(bytes)
+        .map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned)
+}
