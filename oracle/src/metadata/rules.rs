@@ -1,0 +1,269 @@
+//! The rules for one pass execution: what a loop may gain, and what it may lose.
+
+use super::lineage::{Lineage, likeness};
+use super::properties::{Property, describe};
+use super::survey::{Subject, Survey};
+use crate::{Kind, Marks, Severity, Verdicts, Violation};
+use backedge_case::{StepId, Trace, passes};
+
+/// A loop must be this much like an earlier one to count as that loop, surviving.
+const SURVIVOR: f32 = 0.3;
+
+/// A loop this much like an earlier one is a plain clone of it.
+const CLONE: f32 = 0.95;
+
+/// One pass execution, with the loops on both sides of it.
+pub(super) struct Change<'a> {
+    pub trace: &'a Trace,
+    pub step: StepId,
+    /// The loops before any pass, if marks are reliable enough to trace a branch back to them.
+    pub source: Option<&'a Survey<'a>>,
+    pub before: &'a Survey<'a>,
+    pub after: &'a Survey<'a>,
+    pub lineage: Lineage,
+}
+
+/// How a property came to be missing.
+#[derive(Clone, Copy)]
+enum Loss {
+    SwitchLatch,
+    Id,
+    LatchesDisagree,
+    Property,
+    BareClone,
+    IgnoredHint,
+}
+
+impl Loss {
+    fn look(self) -> &'static str {
+        match self {
+            Loss::SwitchLatch => "a loop with a switch for a latch lost its ID",
+            Loss::Id => "a loop lost its ID",
+            Loss::LatchesDisagree => "the latches of a loop no longer agree on its ID",
+            Loss::Property => "a loop's ID lost a property",
+            Loss::BareClone => "a clone of a loop has no ID",
+            Loss::IgnoredHint => "a forcing hint vanished with no transformation and no warning",
+        }
+    }
+}
+
+impl Change<'_> {
+    pub fn judge(&self, verdicts: &mut Verdicts) {
+        let moves: Vec<Violation> =
+            (0..self.after.loops.len()).filter_map(|index| self.moved_to(index)).collect();
+        // A move takes the property from one loop and displaces another's. That is one fault, not three.
+        let losses: Vec<Violation> = (0..self.before.loops.len())
+            .filter_map(|index| self.lost_by(index))
+            .filter(|loss| moves.iter().all(|it| it.function != loss.function))
+            .collect();
+        moves.into_iter().chain(losses).for_each(|violation| verdicts.report(violation));
+
+        let origins = self.after.loops.iter().zip(&self.lineage.origins);
+        let strangers: Vec<&Subject> =
+            origins.filter(|(_, origins)| origins.is_empty()).map(|(it, _)| it).collect();
+        if strangers.iter().any(|it| !it.properties.is_empty()) {
+            verdicts.leave_undecided(Kind::MetadataMoved, "a loop's origin cannot be told");
+        }
+        let may_be_one = |(it, heirs): (&Subject, &Vec<usize>)| {
+            !it.properties.is_empty()
+                && heirs.is_empty()
+                && strangers.iter().any(|stranger| stranger.function.name == it.function.name)
+        };
+        if self.before.loops.iter().zip(&self.lineage.heirs).any(may_be_one) {
+            verdicts.leave_undecided(Kind::MetadataDropped, "a loop cannot be followed");
+        }
+    }
+
+    fn pass(&self) -> &str {
+        &self.trace.steps[self.step].pass
+    }
+
+    /// Whether it is a plugin's pass or a newer LLVM's, which may transform loops in any way.
+    fn pass_is_unknown(&self) -> bool {
+        passes::by_name(self.pass()).is_none()
+    }
+
+    fn heirs(&self, index: usize) -> impl Iterator<Item = &Subject<'_>> {
+        self.lineage.heirs[index].iter().map(|&heir| &self.after.loops[heir])
+    }
+
+    /// The violation, if the later loop `index` has a property that was another loop's.
+    fn moved_to(&self, index: usize) -> Option<Violation> {
+        let (subject, origins) = (&self.after.loops[index], &self.lineage.origins[index]);
+        let origin = &self.before.loops[*origins.first()?];
+        let gained = subject.properties.iter().filter(|property| {
+            !origins.iter().any(|&it| self.owned(it, property))
+                && !property.family().is_some_and(|family| family.is_written_by(self.pass()))
+        });
+        let moved = gained.filter_map(|it| Some((it, self.donor(index, it)?)));
+        let (property, donor) = moved.min_by_key(|(property, _)| !property.is_promise())?;
+
+        let what = if property.is_promise() { "promise" } else { "hint" };
+        let route = if subject.shares_latch { "through a shared latch" } else { "to another loop" };
+        let message = format!(
+            "The loop at %{} has {property}, which belonged to {donor}.{}",
+            subject.label(),
+            if subject.shares_latch { " One branch is now the latch of two loops." } else { "" },
+        );
+        let look = format!("a {what} moved {route}");
+        let violation = self.violation(Kind::MetadataMoved, &look, message, origin, subject);
+        let severity = if property.is_promise() { Severity::Error } else { Severity::Warning };
+        Some(Violation { severity, ..violation })
+    }
+
+    /// Whether the earlier loop `index` had a right to `property`.
+    fn owned(&self, index: usize, property: &Property) -> bool {
+        let subject = &self.before.loops[index];
+        // Unroll-and-jam gives an inner loop its parent's follow-up list.
+        let mut lists = self
+            .before
+            .ancestors(index)
+            .chain([index])
+            .flat_map(|it| &self.before.loops[it].claims);
+        subject.claims.contains(property)
+            || lists.any(|list| list.hands_down(property))
+            || self.owned_as_stray(subject, property)
+    }
+
+    /// Whether `property` lay on a branch of `subject` that was no latch, and was this loop's from the
+    /// start. The copy that an unrolled child left behind was not.
+    fn owned_as_stray(&self, subject: &Subject, property: &Property) -> bool {
+        let Some(source) = self.source else { return false };
+        let mut strays = subject.strays.iter().filter(|(_, stray)| stray == property);
+        let likest =
+            |a: &&Subject, b: &&Subject| likeness(a, subject).total_cmp(&likeness(b, subject));
+        strays.any(|&(mark, _)| {
+            let Some((mark, ancestor)) = mark.zip(source.loops.iter().max_by(likest)) else {
+                return true;
+            };
+            let from_another_loop = source.loops.iter().any(|it| it.body.contains(mark));
+            ancestor.body.contains(mark) || ancestor.claims.contains(property) || !from_another_loop
+        })
+    }
+
+    /// Whose `property` was, before the later loop `index` had it. `None` if the pass made it up.
+    fn donor(&self, index: usize, property: &Property) -> Option<String> {
+        let subject = &self.after.loops[index];
+        let neighbours = || {
+            let all = self.before.loops.iter().enumerate();
+            all.filter(|(_, it)| it.function.name == subject.function.name)
+        };
+        // Any pass may switch a transformation off, so a veto has moved only if a whole ID did.
+        let may_be_new = property.is_veto() && self.pass_is_unknown();
+        let gave_its_id = |donor: usize| {
+            let shared = |heir: &Subject| heir.id == subject.id && !std::ptr::eq(heir, subject);
+            self.before.loops[donor].properties == subject.properties
+                && (self.heirs(donor).any(shared)
+                    || self.heirs(donor).any(|heir| !heir.properties.contains(property)))
+        };
+        let owner = neighbours().find(|&(donor, it)| {
+            it.claims.contains(property) && (!may_be_new || gave_its_id(donor))
+        });
+        if let Some((_, owner)) = owner {
+            return Some(format!("the loop at %{}", owner.label()));
+        }
+        let mut strays = neighbours().flat_map(|(_, it)| &it.strays);
+        (!may_be_new && strays.any(|(_, stray)| stray == property))
+            .then(|| "a loop that left it behind on a branch".to_owned())
+    }
+
+    /// The violation, if the earlier loop `index` survives without one of its properties.
+    fn lost_by(&self, index: usize) -> Option<Violation> {
+        let subject = &self.before.loops[index];
+        let losses = subject.properties.iter().filter_map(|it| Some((it, self.loss(index, it)?)));
+        let (property, (heir, loss)) = losses.min_by_key(|(property, _)| !property.is_forcing())?;
+        let mut message = format!("The loop at %{} no longer has {property}.", heir.label());
+        if property.is_forcing() {
+            message +=
+                " The transformation that it demands was not made, and LLVM will not warn of that.";
+        }
+        Some(self.violation(Kind::MetadataDropped, loss.look(), message, subject, heir))
+    }
+
+    fn loss(&self, index: usize, property: &Property) -> Option<(&Subject<'_>, Loss)> {
+        let subject = &self.before.loops[index];
+        let is_certain = |&heir: &usize| {
+            let origins = &self.lineage.origins[heir];
+            origins.iter().all(|&it| self.before.loops[it].properties.contains(property))
+        };
+        let certain = self.lineage.heirs[index].iter().copied().filter(is_certain);
+        let mut survivors = (certain.map(|heir| &self.after.loops[heir]))
+            .filter(|heir| likeness(subject, heir) >= SURVIVOR);
+        if self.followup_applied(index) {
+            return None;
+        }
+        if self.heirs(index).any(|heir| heir.properties.contains(property)) {
+            // A remainder or a slow path may be given an ID of its own, but a clone is not left with none.
+            let is_bare = |heir: &&Subject| heir.id.is_none() && heir.claims.is_empty();
+            let clone = survivors.filter(is_bare).find(|heir| likeness(subject, heir) >= CLONE);
+            return Some((clone?, Loss::BareClone));
+        }
+        let heir = survivors.next()?;
+        if self.consumed(index, property) {
+            let ignored = property.is_forcing() && !self.transformed(index) && !self.warned();
+            return ignored.then_some((heir, Loss::IgnoredHint));
+        }
+        let loss = match heir.id {
+            Some(_) => Loss::Property,
+            None if heir.claims.contains(property) => Loss::LatchesDisagree,
+            None if subject.has_switch_latch() => Loss::SwitchLatch,
+            None => Loss::Id,
+        };
+        Some((heir, loss))
+    }
+
+    /// Whether this pass had a reason to take `property` from the earlier loop `index`. An unknown pass
+    /// shows one by doing as LLVM's own do: it leaves a veto of the same transformation.
+    fn consumed(&self, index: usize, property: &Property) -> bool {
+        let Some(family) = property.family() else { return false };
+        let had = &self.before.loops[index].properties;
+        let mut left = self.heirs(index).flat_map(|heir| &heir.properties);
+        family.is_consumed_by(self.pass())
+            || self.pass_is_unknown()
+                && left.any(|it| it.is_veto() && family.holds(it) && !had.contains(it))
+    }
+
+    /// Whether a follow-up list of the earlier loop `index`, or of its parent, replaced its properties.
+    fn followup_applied(&self, index: usize) -> bool {
+        let used_up = |owner: usize| {
+            self.before.loops[owner].properties.iter().filter(|it| it.is_followup()).any(|list| {
+                let consumer = list.family().is_some_and(|it| it.is_consumed_by(self.pass()));
+                consumer || self.pass_is_unknown() && self.transformed(owner)
+            })
+        };
+        used_up(index) || self.before.loops[index].parent.is_some_and(used_up)
+    }
+
+    /// Whether the code of the earlier loop `index` was copied or rewritten.
+    fn transformed(&self, index: usize) -> bool {
+        let subject = &self.before.loops[index];
+        self.heirs(index).map(|heir| heir.size).ne([subject.size])
+            || self.after.copies_of(&subject.body) != self.before.copies_of(&subject.body)
+    }
+
+    fn warned(&self) -> bool {
+        self.trace.remarks.iter().any(|it| it.warning && it.step == Some(self.step))
+    }
+
+    fn violation(
+        &self,
+        kind: Kind,
+        look: &str,
+        message: String,
+        was: &Subject,
+        is: &Subject,
+    ) -> Violation {
+        let label = |block| is.function.block_label(block).to_string();
+        Violation {
+            function: Some(is.function.name.clone()),
+            expected: Some(describe(&was.properties)),
+            actual: Some(describe(&is.properties)),
+            marks: Marks {
+                blocks: vec![is.label()],
+                edges: is.latches.iter().map(|&latch| (label(latch), is.label())).collect(),
+                values: Vec::new(),
+            },
+            ..Violation::at(kind, self.trace, self.step, look, message)
+        }
+    }
+}
