@@ -11,6 +11,8 @@ pub(crate) enum Error {
     Read { path: PathBuf, source: std::io::Error },
     #[error("cannot write {}: {source}; free some space there, or choose another folder with --out", path.display())]
     Write { path: PathBuf, source: std::io::Error },
+    #[error("backedge panicked; please report this with the message above")]
+    Panicked,
     /// A stage's own error, which names its cause.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),

@@ -9,6 +9,7 @@ mod error;
 mod examine;
 mod finding;
 mod guide;
+mod load;
 mod report;
 mod summary;
 

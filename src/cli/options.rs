@@ -1,1 +1,117 @@
 //! Options that several commands share.
+
+use crate::Error;
+use crate::load::Wishes;
+use backedge_case::{Element, Pipeline};
+use backedge_driver::{Limits, Llvm, Runner};
+use backedge_oracle::Severity;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The CPU time for a generated case. A user's file gets as much again for each `BYTES_PER_TIMEOUT`.
+const TIMEOUT: Duration = Duration::from_secs(2);
+const BYTES_PER_TIMEOUT: usize = 20_000;
+
+/// Which LLVM runs, and how.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "LLVM")]
+pub(crate) struct LlvmOptions {
+    /// A major version, a libLLVM, an opt, or a build or install folder [default: the Rust toolchain's]
+    #[arg(long, value_name = "LLVM")]
+    pub llvm: Option<String>,
+
+    /// A pass plugin to load into opt; may repeat
+    #[arg(long = "plugin", value_name = "FILE.so")]
+    pub plugins: Vec<PathBuf>,
+
+    /// A flag for LLVM, as in --flag=-unroll-count=4; may repeat
+    #[arg(long = "flag", value_name = "FLAG", allow_hyphen_values = true)]
+    pub flags: Vec<String>,
+
+    /// The target triple
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Option<String>,
+
+    /// CPU seconds for one run of LLVM [default: 2, and more for a large file]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<f64>,
+
+    /// Print one JSON object on stdout
+    #[arg(long, help_heading = None)]
+    pub json: bool,
+}
+
+/// Which findings are old news.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Triage")]
+pub(crate) struct TriageOptions {
+    /// A folder of findings that are triaged already; may repeat
+    #[arg(long, value_name = "DIR")]
+    pub known: Vec<PathBuf>,
+
+    /// A trusted LLVM: a finding is a regression only if this one passes it
+    #[arg(long, value_name = "LLVM")]
+    pub baseline: Option<String>,
+}
+
+/// Reads `90`, `1.5` or `1m 30s`.
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    duration
+        .filter(|it| !it.is_zero())
+        .ok_or_else(|| "give a time above zero, such as 90s, 10m or 2h".to_owned())
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    duration(text).map(|it| it.as_secs_f64())
+}
+
+/// The number of jobs: `wanted`, or one for each core.
+pub(crate) fn jobs(wanted: Option<NonZeroUsize>) -> usize {
+    wanted.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+}
+
+fn mentions_polly(pipeline: &Pipeline) -> bool {
+    pipeline.passes().iter().any(|pass| pass.name.starts_with("polly"))
+}
+
+impl LlvmOptions {
+    /// The LLVM to run `pipeline` on. Only `opt` knows Polly.
+    pub fn find(&self, pipeline: Option<&Pipeline>) -> Result<Llvm, Error> {
+        let llvm = Llvm::find(self.llvm.as_deref(), &self.plugins).map_err(Error::other)?;
+        let needs_opt = pipeline.is_some_and(mentions_polly)
+            || self.flags.iter().any(|it| it.contains("-polly"));
+        if needs_opt { llvm.through_opt().map_err(Error::other) } else { Ok(llvm) }
+    }
+
+    /// Has LLVM look at the pipeline and the flags, so that a mistake in them is told once, up front.
+    pub fn validate(&self, runner: &mut Runner, pipeline: Option<&Pipeline>) -> Result<(), Error> {
+        let harmless = Pipeline { elements: vec![Element::pass("lcssa")] };
+        runner.validate(pipeline.unwrap_or(&harmless), &self.flags).map_err(Error::other)
+    }
+
+    /// The limits for a user's program of this size; 0 for a generated one.
+    pub fn limits(&self, program_bytes: usize) -> Limits {
+        let scaled = || TIMEOUT * (1 + program_bytes / BYTES_PER_TIMEOUT) as u32;
+        Limits {
+            cpu: self.timeout.map_or_else(scaled, Duration::from_secs_f64),
+            ..Limits::default()
+        }
+    }
+
+    /// What the command line says about a user's files.
+    pub fn wishes(&self, passes: Option<Pipeline>) -> Wishes {
+        Wishes { passes, flags: self.flags.clone(), target: self.target.clone() }
+    }
+}
+
+/// The values of `--fail-on`.
+pub(crate) fn severity() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(["error", "warning"])
+        .map(|word| if word == "error" { Severity::Error } else { Severity::Warning })
+}

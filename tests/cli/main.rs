@@ -2,6 +2,7 @@
 
 mod campaign;
 mod check;
+mod divergence;
 mod findings;
 mod generator;
 mod guided;
