@@ -41,3 +41,6 @@ fn is_convergent(module: &Module, inst: &Inst) -> bool {
         call.attrs.has("convergent") || callee.is_some_and(|it| it.attrs.has("convergent"))
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -16,7 +16,7 @@ const CLONE: f32 = 0.95;
 pub(super) struct Change<'a> {
     pub trace: &'a Trace,
     pub step: StepId,
-    /// The loops before any pass, if marks are reliable enough to trace a branch back to them.
+    /// The loops before any pass; `None` in the first look, whose marks do not reach so far back.
     pub source: Option<&'a Survey<'a>>,
     pub before: &'a Survey<'a>,
     pub after: &'a Survey<'a>,
@@ -26,6 +26,7 @@ pub(super) struct Change<'a> {
 /// How a property came to be missing.
 #[derive(Clone, Copy)]
 enum Loss {
+    LeftBehind,
     SwitchLatch,
     Id,
     LatchesDisagree,
@@ -37,6 +38,7 @@ enum Loss {
 impl Loss {
     fn look(self) -> &'static str {
         match self {
+            Loss::LeftBehind => "an ID stayed on a branch that is no longer the latch",
             Loss::SwitchLatch => "a loop with a switch for a latch lost its ID",
             Loss::Id => "a loop lost its ID",
             Loss::LatchesDisagree => "the latches of a loop no longer agree on its ID",
@@ -61,17 +63,32 @@ impl Change<'_> {
         let origins = self.after.loops.iter().zip(&self.lineage.origins);
         let strangers: Vec<&Subject> =
             origins.filter(|(_, origins)| origins.is_empty()).map(|(it, _)| it).collect();
-        if strangers.iter().any(|it| !it.properties.is_empty()) {
+        // A vector loop has none of the names of its scalar loop, which is no cause for suspicion.
+        let is_expected = |it: &Subject| {
+            let done = |it: &Property| it.family().is_some_and(|it| it.is_consumed_by(self.pass()));
+            self.source.is_none() && it.properties.iter().any(|it| it.is_veto() && done(it))
+        };
+        if strangers.iter().any(|it| !it.properties.is_empty() && !is_expected(it)) {
             verdicts.leave_undecided(Kind::MetadataMoved, "a loop's origin cannot be told");
         }
-        let may_be_one = |(it, heirs): (&Subject, &Vec<usize>)| {
-            !it.properties.is_empty()
-                && heirs.is_empty()
-                && strangers.iter().any(|stranger| stranger.function.name == it.function.name)
-        };
-        if self.before.loops.iter().zip(&self.lineage.heirs).any(may_be_one) {
+        if (0..self.before.loops.len()).any(|index| self.is_in_doubt(index, &strangers)) {
             verdicts.leave_undecided(Kind::MetadataDropped, "a loop cannot be followed");
         }
+    }
+
+    /// Whether the earlier loop `index` may have survived without a property, though that is not certain.
+    fn is_in_doubt(&self, index: usize, strangers: &[&Subject]) -> bool {
+        let (subject, heirs) = (&self.before.loops[index], &self.lineage.heirs[index]);
+        let may_survive = match heirs[..] {
+            [] => strangers.iter().any(|it| it.function.name == subject.function.name),
+            _ => heirs.iter().any(|&heir| self.lineage.origins[heir][0] == index),
+        };
+        let is_missing = |property: &Property| {
+            self.heirs(index).all(|heir| !heir.properties.contains(property))
+                && !self.consumed(index, property)
+                && self.loss(index, property).is_none()
+        };
+        may_survive && subject.properties.iter().any(is_missing) && !self.followup_applied(index)
     }
 
     fn pass(&self) -> &str {
@@ -204,6 +221,9 @@ impl Change<'_> {
             return ignored.then_some((heir, Loss::IgnoredHint));
         }
         let loss = match heir.id {
+            _ if self.after.strays_of(property) > self.before.strays_of(property) => {
+                Loss::LeftBehind
+            }
             Some(_) => Loss::Property,
             None if heir.claims.contains(property) => Loss::LatchesDisagree,
             None if subject.has_switch_latch() => Loss::SwitchLatch,

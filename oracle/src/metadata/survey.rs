@@ -35,10 +35,11 @@ impl MarkSet {
         self.iter().filter(|&mark| other.contains(mark)).count()
     }
 
-    /// From 0 for disjoint sets to 1 for equal ones; `None` if both are empty.
+    /// From 0 for disjoint sets to 1 for equal ones; `None` if either is empty.
     pub fn likeness(&self, other: &MarkSet) -> Option<f32> {
         let total = self.0.len() + other.0.len();
-        (total > 0).then(|| 2.0 * self.overlap(other) as f32 / total as f32)
+        (!self.0.is_empty() && !other.0.is_empty())
+            .then(|| 2.0 * self.overlap(other) as f32 / total as f32)
     }
 }
 
@@ -92,6 +93,8 @@ pub(super) struct Survey<'a> {
     pub loops: Vec<Subject<'a>>,
     /// How many instructions bear each mark, in loops or not.
     copies: FxHashMap<Mark, usize>,
+    /// The properties on branches that are no latch, in loops or not.
+    strays: Vec<Property>,
 }
 
 impl<'a> Survey<'a> {
@@ -115,6 +118,11 @@ impl<'a> Survey<'a> {
             let analyses = program.analyses(id);
             let reader = Reader { module, function, analyses, defs: function.defs(), marks };
             reader.add_loops(&mut survey.loops);
+            let Analyses { cfg, dom, .. } = analyses;
+            let is_latch =
+                |block: BlockId| cfg.succs(block).iter().any(|&to| dom.dominates(to, block));
+            let others = cfg.rpo().iter().filter(|&&block| !is_latch(block));
+            survey.strays.extend(others.flat_map(|&block| reader.attached(block)));
         }
         survey
     }
@@ -127,6 +135,11 @@ impl<'a> Survey<'a> {
     /// Whether one of two loops lies inside the other.
     pub fn nested(&self, a: usize, b: usize) -> bool {
         self.ancestors(a).any(|it| it == b) || self.ancestors(b).any(|it| it == a)
+    }
+
+    /// How many branches that are no latch carry `property`.
+    pub fn strays_of(&self, property: &Property) -> usize {
+        self.strays.iter().filter(|&it| it == property).count()
     }
 
     /// How many instructions bear one of `marks`.

@@ -47,7 +47,7 @@ impl<'a> Marker<'a> {
                 let cuts = name.rmatch_indices(|c: char| c == '.' || c.is_ascii_digit());
                 let mut stems = std::iter::once(name).chain(cuts.map(|(at, _)| &name[..at]));
                 let stem = stems.find(|stem| source.contains(stem)).unwrap_or(name);
-                Some(FxBuildHasher.hash_one((&function.name, stem)))
+                Some(FxBuildHasher.hash_one(stem))
             }
         }
     }
