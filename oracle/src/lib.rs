@@ -1,11 +1,21 @@
 //! Pure functions from traces to violations, one module for each oracle.
 
+pub mod cached;
 pub mod divergence;
+pub mod failure;
+pub mod forms;
 mod kind;
+mod look;
 pub mod metadata;
 pub mod miscompile;
+pub mod nondeterminism;
 pub mod schedules;
+mod uses;
+pub mod validity;
+mod view;
 mod violation;
+pub mod worklist;
 
 pub use kind::{Kind, Severity, UnknownKind};
+pub use view::function_of;
 pub use violation::{Marks, Verdicts, Violation};

@@ -1,0 +1,104 @@
+//! `crash` and `hang`: LLVM must come to an end, within its limits.
+
+use crate::{Kind, Violation, look};
+use backedge_case::{End, StepId, Trace, Unit};
+
+/// Fatal errors with which LLVM refuses a pipeline by design, and what to write instead.
+const REFUSALS: [(&str, &str); 3] = [
+    ("does not preserve MemorySSA", "put that pass in loop(…), not in loop-mssa(…)"),
+    ("requires MemorySSA", "put that pass in loop-mssa(…), not in loop(…)"),
+    ("did not reach a fixpoint", "write instcombine<no-verify-fixpoint>"),
+];
+
+/// A run of one adaptor that is longer than this, and did not end, is taken for a cycle.
+const CYCLING_STEPS: usize = 500;
+const SIGFPE: i32 = 8;
+
+/// If LLVM ended the run because it does not take such a pipeline: its words, and the remedy.
+pub fn refusal(end: &End) -> Option<String> {
+    let End::Crashed { message, .. } = end else { return None };
+    message.lines().find_map(|line| {
+        let (_, remedy) = REFUSALS.iter().find(|(words, _)| line.contains(words))?;
+        Some(format!("LLVM refuses the pipeline ({}): {remedy}", line.trim()))
+    })
+}
+
+/// The crash or the hang that `end` is, blamed on what was running at the end of `trace`.
+///
+/// `end` is the trace's own, or that of the same case run without being observed.
+pub fn judge(trace: &Trace, end: &End) -> Option<Violation> {
+    let (kind, look, message) = match end {
+        End::Finished | End::Invalid { .. } | End::Truncated => return None,
+        End::Crashed { signal, message, .. } => {
+            let how = signal.map_or("exits".to_owned(), |it| format!("dies of signal {it}"));
+            let words =
+                if message.is_empty() { String::new() } else { format!(": {}", message.trim()) };
+            (Kind::Crash, crash_look(*signal, message), format!("LLVM {how}{words}"))
+        }
+        // Which limit an endless pass meets first depends on the machine, so both look alike.
+        End::Exhausted { memory, .. } => {
+            let limit = if *memory { "memory" } else { "CPU time" };
+            (Kind::Hang, "does not end".to_owned(), format!("LLVM passes its limit on {limit}"))
+        }
+    };
+    Some(match (probe(&trace.end), culprit(trace, kind)) {
+        (Some(probe), _) => Violation::new(kind, probe, look, message),
+        (None, Some(step)) => Violation::at(kind, trace, step, look, message),
+        (None, None) => Violation::new(kind, "pass-manager", look, message),
+    })
+}
+
+/// The printer or verifier in which the run ended.
+pub fn probe(end: &End) -> Option<&str> {
+    match end {
+        End::Crashed { probe, .. } | End::Exhausted { probe, .. } => probe.as_deref(),
+        End::Finished | End::Invalid { .. } | End::Truncated => None,
+    }
+}
+
+/// The kind of a crash that happens only with the `-verify-*` flags of a build with assertions.
+pub fn kind_of_failed_verification(message: &str) -> Kind {
+    const WORDS: [(Kind, &[&str]); 4] = [
+        (Kind::Lcssa, &["LCSSA"]),
+        (Kind::StaleScev, &["Trip Count", "disposition", "ScalarEvolution"]),
+        (Kind::StaleLoopinfo, &["LoopInfo", "LoopBase", "LI.verify", "LI->verify"]),
+        (Kind::StaleDomtree, &["DominatorTree", "DomTree", "DT.verify", "DT->verify"]),
+    ];
+    let named = WORDS.iter().find(|(_, words)| words.iter().any(|word| message.contains(word)));
+    named.filter(|_| !message.contains("MemorySSA")).map_or(Kind::Crash, |(kind, _)| *kind)
+}
+
+fn culprit(trace: &Trace, kind: Kind) -> Option<StepId> {
+    let last = trace.steps.len().checked_sub(1)?;
+    let in_adaptor = trace.steps.iter().rev().take_while(|it| matches!(it.unit, Unit::Loop { .. }));
+    let length = in_adaptor.count();
+    if kind == Kind::Hang && length > CYCLING_STEPS {
+        // A pass that queues its loop again ends the visit, so it stands just before the first pass.
+        let first = &trace.steps[last + 1 - length].pass;
+        let visit = trace.steps.iter().rposition(|step| step.pass == *first)?;
+        return Some(StepId::new(visit.max(last + 2 - length) - 1));
+    }
+    Some(StepId::new(last))
+}
+
+fn crash_look(signal: Option<i32>, message: &str) -> String {
+    let stated = message.lines().find_map(|line| {
+        if let Some((_, assertion)) = line.split_once("Assertion `") {
+            let condition = assertion.trim_end_matches("' failed.");
+            return Some(format!("assertion {condition}"));
+        }
+        let (_, error) = line.split_once("LLVM ERROR: ")?;
+        // A size read from freed memory ends as a failed allocation.
+        let is_memory_fault = error.contains("out of memory") || error.contains("SmallVector");
+        (!is_memory_fault).then(|| look::of(error))
+    });
+    stated.unwrap_or_else(|| match signal {
+        _ if message.contains("UNREACHABLE executed") => {
+            format!("unreachable {}", look::of(message.lines().next().unwrap_or_default()))
+        }
+        Some(SIGFPE) => "arithmetic fault".to_owned(),
+        // One use after free is a SIGSEGV, a SIGBUS or the allocator's SIGABRT by turns.
+        Some(_) => "fatal signal".to_owned(),
+        None => "exit".to_owned(),
+    })
+}

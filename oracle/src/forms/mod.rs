@@ -1,0 +1,56 @@
+//! `lcssa` and `loop-simplify`: a pass must leave all loops of its function in the forms that it promises.
+//!
+//! Both forms are computed from the printed IR. A pass that only keeps a form is excused where the
+//! function did not have it before, so the blame stays with the execution that lost it.
+
+mod lcssa;
+mod simplify;
+
+use crate::view::View;
+use crate::{Kind, Marks, Verdicts, Violation};
+use backedge_case::passes::{self, Promise};
+use backedge_case::{Step, Trace, Unit};
+
+/// One place where a form does not hold.
+struct Defect {
+    look: &'static str,
+    message: String,
+    marks: Marks,
+}
+
+/// Checks both forms after every pass execution.
+pub fn check(trace: &Trace, verdicts: &mut Verdicts) {
+    for (id, step) in trace.steps.iter_enumerated() {
+        let Some(after) = step.after else { continue };
+        let (lcssa, simplify_form) = promises(step);
+        let forms: [(_, _, fn(View) -> Option<Defect>); 2] = [
+            (Kind::Lcssa, lcssa, lcssa::defect),
+            (Kind::LoopSimplify, simplify_form, simplify::defect),
+        ];
+        for (kind, promise, defect_of) in forms {
+            if promise == Promise::None || (promise == Promise::Keeps && !step.changed()) {
+                continue;
+            }
+            for view in View::touched(&trace.states[after], step) {
+                let Some(Defect { look, message, marks }) = defect_of(view) else { continue };
+                let name = &view.function.name;
+                let before = View::of(&trace.states[step.before], name);
+                if promise == Promise::Establishes
+                    || before.is_some_and(|it| defect_of(it).is_none())
+                {
+                    let violation = Violation::at(kind, trace, id, look, message);
+                    verdicts.report(Violation { function: Some(name.clone()), marks, ..violation });
+                }
+            }
+        }
+    }
+}
+
+/// What the step's pass promises of LCSSA and of LoopSimplify form.
+fn promises(step: &Step) -> (Promise, Promise) {
+    match (&step.unit, passes::by_name(&step.pass)) {
+        (Unit::Loop { .. }, _) => (Promise::Keeps, Promise::Keeps),
+        (_, Some(pass)) => (pass.lcssa, pass.simplify_form),
+        (_, None) => (Promise::None, Promise::None),
+    }
+}

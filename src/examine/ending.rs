@@ -1,0 +1,85 @@
+//! Runs that do not finish: whether LLVM is at fault, or the way in which it was watched.
+
+use super::plan::Plan;
+use super::{Examiner, Found, from_driver, probes};
+use crate::Error;
+use backedge_case::{Case, End, Trace, Unit};
+use backedge_oracle::{Kind, Verdicts, Violation, failure, worklist};
+
+impl Examiner {
+    /// The crash or the hang in `trace`, if `case` also ends so in a process that nothing watches.
+    pub(super) fn bad_ending(
+        &mut self,
+        case: &Case,
+        trace: &Trace,
+        plan: &Plan,
+        verdicts: &mut Verdicts,
+    ) -> Result<Option<Found>, Error> {
+        let kind = match trace.end {
+            End::Finished | End::Invalid { .. } => return Ok(None),
+            End::Crashed { .. } if plan.wants(&[Kind::Crash, Kind::Worklist]) => Kind::Crash,
+            // Endless small steps fill the trace before they use up the time.
+            End::Exhausted { .. } | End::Truncated if plan.wants(&[Kind::Hang]) => Kind::Hang,
+            _ => return Ok(None),
+        };
+        let watched = failure::judge(trace, &trace.end);
+        if !plan.confirms && watched.is_some() && plan.only == Some(kind) {
+            return Ok(watched.map(|it| Found::in_trace(it, trace)));
+        }
+        let end = self.runner.run_unobserved(case).map_err(from_driver)?;
+        if let Some(alone) = failure::judge(trace, &end).filter(|it| it.kind == kind) {
+            return Ok(Some(Found::in_trace(watched.unwrap_or(alone), trace)));
+        }
+        if kind == Kind::Crash
+            && end == End::Finished
+            && let Some(found) = self.unannounced_deletion(case, trace)?
+        {
+            return Ok(Some(found));
+        }
+        verdicts.leave_undecided(
+            kind,
+            match trace.end {
+                End::Truncated => "the trace was too large to keep",
+                _ => "it did not happen again in a run alone",
+            },
+        );
+        Ok(None)
+    }
+
+    /// A pass that frees its loop and does not tell the pass manager kills whatever visits the loop next.
+    /// Under watch that is the dump; a printer in its place shows the same in a stock `opt`.
+    fn unannounced_deletion(&mut self, case: &Case, trace: &Trace) -> Result<Option<Found>, Error> {
+        let last = trace.steps.iter_enumerated().next_back();
+        let Some((step, _)) = last.filter(|(_, step)| matches!(step.unit, Unit::Loop { .. }))
+        else {
+            return Ok(None);
+        };
+        let visited =
+            Case { pipeline: probes::with_visitors(&self.spelled_out(case)), ..case.clone() };
+        let end = self.runner.run_unobserved(&visited).map_err(from_driver)?;
+        Ok(matches!(end, End::Crashed { .. }).then(|| {
+            let message =
+                "the pass frees its loop without markLoopAsDeleted, so the next pass is run on it";
+            let violation = Violation::at(Kind::Worklist, trace, step, worklist::DELETED, message);
+            Found::in_trace(violation, trace).shown_by(&visited, case)
+        }))
+    }
+
+    /// What the `-verify-*` flags caught in `trace`, the run of `probed`, while `case` itself finishes.
+    pub(super) fn failed_verification(
+        &self,
+        case: &Case,
+        probed: &Case,
+        trace: &Trace,
+        verdicts: &mut Verdicts,
+    ) -> Option<Found> {
+        let violation = failure::judge(trace, &trace.end).filter(|it| it.step.is_some())?;
+        if violation.kind != Kind::Crash || !self.runner.llvm().has_assertions() {
+            verdicts.leave_undecided(violation.kind, "it happens only between probes");
+            return None;
+        }
+        let kind = failure::kind_of_failed_verification(&violation.message);
+        let violation = Violation { kind, severity: kind.severity(), ..violation };
+        Some(Found::in_trace(violation, trace).shown_by(probed, case))
+    }
+}

@@ -1,0 +1,146 @@
+//! Which oracles a case gets. The choice is a pure function of the case and the depth.
+
+use super::probes::{self, Probes};
+use super::{Depth, Found};
+use backedge_case::{Case, Trace};
+use backedge_oracle::{Kind, Violation};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The runs on other heaps that a thorough search for nondeterminism makes.
+const HEAPS: u64 = 20;
+/// As [`HEAPS`], for each candidate of a reduction, which thereby keeps a fault that shows often.
+const HEAPS_WHEN_REDUCING: u64 = 6;
+
+/// One case in so many gets each costly check.
+struct Rarity {
+    scev: u8,
+    light_probes: u8,
+    second_heap: u8,
+    tags: u8,
+    schedules: u8,
+}
+
+const FOR_LLVM: Rarity =
+    Rarity { scev: 16, light_probes: 2, second_heap: 32, tags: 32, schedules: 2 };
+/// A pass that the table does not know is the one under test, and has no record to be trusted on.
+const FOR_NEWCOMERS: Rarity =
+    Rarity { scev: 1, light_probes: 1, second_heap: 2, tags: 4, schedules: 2 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Plan {
+    /// The one kind that is asked for.
+    pub only: Option<Kind>,
+    /// The probes of the first run.
+    pub probes: Option<Probes>,
+    /// Whether the pipeline as written is run even if the probed one shows nothing.
+    pub thorough: bool,
+    /// Whether a crash or a hang must repeat in a process of its own.
+    pub confirms: bool,
+    /// Whether loops are followed by tags even without a suspicion.
+    pub tags: bool,
+    /// Whether other schedules are tried, if the run is not a probed one.
+    pub schedules: bool,
+    pub structural: bool,
+    pub heaps: u64,
+}
+
+impl Plan {
+    const BARE: Plan = Plan {
+        only: None,
+        probes: None,
+        thorough: false,
+        confirms: true,
+        tags: false,
+        schedules: false,
+        structural: false,
+        heaps: 0,
+    };
+
+    pub fn new(case: &Case, depth: Depth) -> Plan {
+        match depth {
+            Depth::Sampled => Plan::sampled(case),
+            Depth::Thorough => Plan {
+                probes: Some(Probes::Scev),
+                thorough: true,
+                tags: true,
+                schedules: true,
+                heaps: HEAPS,
+                ..Plan::BARE
+            },
+            Depth::Structural => {
+                Plan { probes: Some(Probes::Light), structural: true, ..Plan::BARE }
+            }
+            Depth::Only(kind) => Plan { confirms: false, ..Plan::only(kind, HEAPS_WHEN_REDUCING) },
+        }
+    }
+
+    pub fn confirming(kind: Kind) -> Plan {
+        Plan::only(kind, HEAPS)
+    }
+
+    fn only(kind: Kind, heaps: u64) -> Plan {
+        Plan {
+            only: Some(kind),
+            probes: match kind {
+                Kind::StaleDomtree | Kind::StaleLoopinfo => Some(Probes::Structure),
+                Kind::StaleScev => Some(Probes::Scev),
+                _ => None,
+            },
+            tags: true,
+            schedules: kind == Kind::MissedUnroll,
+            heaps: if kind == Kind::Nondeterminism { heaps } else { 0 },
+            ..Plan::BARE
+        }
+    }
+
+    fn sampled(case: &Case) -> Plan {
+        let has_newcomer = case.pipeline.passes().into_iter().any(probes::is_newcomer);
+        let rarity = if has_newcomer { FOR_NEWCOMERS } else { FOR_LLVM };
+        // The driver samples by the low bits of the same hash.
+        let [_, _, _, scev, light_probes, second_heap, tags, schedules] =
+            xxh3_64(case.program.text().as_bytes()).to_le_bytes();
+        let light = light_probes.is_multiple_of(rarity.light_probes).then_some(Probes::Light);
+        Plan {
+            probes: if scev.is_multiple_of(rarity.scev) { Some(Probes::Scev) } else { light },
+            tags: tags.is_multiple_of(rarity.tags),
+            schedules: schedules.is_multiple_of(rarity.schedules),
+            heaps: second_heap.is_multiple_of(rarity.second_heap).into(),
+            ..Plan::BARE
+        }
+    }
+
+    /// Makes sure that what a probed run showed is looked for in the plain one.
+    pub fn pursue(&mut self, suspicions: &[Violation]) {
+        if suspicions.iter().any(|it| it.kind == Kind::Nondeterminism) {
+            self.heaps = HEAPS;
+        }
+    }
+
+    /// On how many other heaps to repeat the run that gave `trace`.
+    pub fn heaps(&self, trace: &Trace) -> u64 {
+        // A pass that changed nothing this time may well do so the next, but that is rare.
+        if trace.changes().next().is_some() {
+            self.heaps
+        } else {
+            self.heaps.min(HEAPS_WHEN_REDUCING)
+        }
+    }
+
+    pub fn wants(&self, kinds: &[Kind]) -> bool {
+        self.only.is_none_or(|only| kinds.contains(&only))
+    }
+
+    /// As [`Plan::wants`], for oracles that run the program or LLVM again.
+    pub fn wants_runs(&self, kinds: &[Kind]) -> bool {
+        !self.structural && self.wants(kinds)
+    }
+
+    pub fn wants_only_probes(&self) -> bool {
+        self.only.is_some() && self.probes.is_some()
+    }
+
+    pub fn select(&self, mut found: Vec<Found>) -> Vec<Found> {
+        found.retain(|it| self.wants(&[it.violation.kind]));
+        found
+    }
+}
