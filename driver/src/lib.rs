@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code, reason = "this crate calls LLVM and libc, so that no other has to")]
 
+pub mod coverage;
 mod engine;
 mod error;
 mod find;
@@ -17,6 +18,7 @@ mod process;
 mod runner;
 mod transcript;
 
+pub use coverage::Coverage;
 pub use error::Error;
 pub use llvm::{Llvm, NEWEST_RELEASE, OLDEST_RELEASE, Version};
 pub use runner::{Limits, Runner};

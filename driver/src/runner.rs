@@ -4,7 +4,7 @@ use crate::engine::Engine;
 use crate::job::{Job, Watch};
 use crate::opt::markers;
 use crate::transcript::{self, Reading};
-use crate::{Error, Llvm, flags};
+use crate::{Coverage, Error, Llvm, flags};
 use backedge_case::passes::{self, MemorySsa};
 use backedge_case::{Case, End, Pipeline, Program, StateId, StepId, Trace};
 use std::time::Duration;
@@ -15,6 +15,9 @@ const AUDIT_ONE_IN: u64 = 256;
 const COSTLY_TRANSCRIPT_BYTES: usize = 256 << 10;
 /// Reading a program may take this long for each megabyte, beyond the limit on a case.
 const READING_TIME_PER_MEGABYTE: Duration = Duration::from_secs(2);
+
+/// The vectorizer is left out: asked for remarks, it goes on analysing loops that it would have given up on.
+const REMARK_FLAGS: [&str; 2] = ["-pass-remarks=^(licm|loop-([^v]|vers))", "-pass-remarks-missed=^loop-([^v]|vers)"];
 
 /// What LLVM may spend on one case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +39,13 @@ pub struct Runner {
     llvm: Llvm,
     limits: Limits,
     engine: Engine,
+    wants_remarks: bool,
 }
 
 impl Runner {
     /// A runner with no worker yet.
     pub fn new(llvm: &Llvm, limits: Limits) -> Runner {
-        Runner { llvm: llvm.clone(), limits, engine: llvm.engine() }
+        Runner { llvm: llvm.clone(), limits, engine: llvm.engine(), wants_remarks: false }
     }
 
     /// The LLVM that it runs.
@@ -57,6 +61,26 @@ impl Runner {
     /// Sets the limits on the cases to come.
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
+    }
+
+    /// Records in `coverage`, which must be of the same LLVM, the blocks that the cases to come reach.
+    pub fn cover(&mut self, coverage: &Coverage) {
+        if let Engine::Library(library) = &mut self.engine {
+            library.cover(coverage);
+        }
+    }
+
+    /// The blocks that this runner has reached before any other, since the last call.
+    pub fn take_new_blocks(&mut self) -> Vec<usize> {
+        match &mut self.engine {
+            Engine::Library(library) => library.take_new_blocks(),
+            Engine::Opt(_) => Vec::new(),
+        }
+    }
+
+    /// Has the loop passes give their optimisation remarks in the traces to come, except in fresh processes.
+    pub fn request_remarks(&mut self) {
+        self.wants_remarks = true;
     }
 
     /// What LLVM does with `case`. A program, pipeline or flag that it refuses is an error.
@@ -127,7 +151,9 @@ impl Runner {
             let regions = markers::mark_regions(&mut pipeline);
             (pipeline.to_string(), regions)
         };
-        let (program, flags) = (case.program.text().as_bytes(), flags::screen(&case.flags)?);
+        let remarks = REMARK_FLAGS.iter().filter(|_| self.wants_remarks && !fresh).map(|&flag| flag.to_owned());
+        let flags = remarks.chain(flags::screen(&case.flags)?).collect();
+        let program = case.program.text().as_bytes();
         let job = Job { program, triple: None, passes: &passes, flags, watch, fresh };
         let output = self.engine.run(&job, self.limits, heap_variant)?;
         let Reading { mut trace, unverified } =

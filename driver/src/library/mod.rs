@@ -5,6 +5,7 @@ mod fingerprint;
 mod watch;
 mod worker;
 
+use crate::coverage::{Coverage, Share};
 use crate::job::{Job, Output};
 use crate::llvm::{OLDEST_RELEASE, Version};
 use crate::process::fork_server::Budget;
@@ -51,6 +52,8 @@ pub struct Library {
     lasting: Option<Lasting>,
     /// Each of its workers runs one job, and so the lasting worker stays warm.
     throwaway: Option<Server>,
+    /// Where the lasting worker records the blocks that it reaches.
+    coverage: Option<Share>,
 }
 
 struct Lasting {
@@ -64,12 +67,12 @@ struct Lasting {
 impl Library {
     /// Starts nothing yet.
     pub fn new(path: &Path) -> Library {
-        Library { path: path.to_owned(), lasting: None, throwaway: None }
+        Library { path: path.to_owned(), lasting: None, throwaway: None, coverage: None }
     }
 
     /// Loads the library, and tells its version.
     pub fn open(path: &Path) -> Result<(Library, Version), Error> {
-        let (server, version) = start(path)?;
+        let (server, version) = start(path, None)?;
         let lasting = Lasting { server, jobs: 0, sticky_flags: Vec::new() };
         Ok((Library { lasting: Some(lasting), ..Library::new(path) }, version))
     }
@@ -79,12 +82,22 @@ impl Library {
         (self.lasting, self.throwaway) = (None, None);
     }
 
+    /// Records in `coverage` what the jobs reach from now on, except those in fresh processes.
+    pub fn cover(&mut self, coverage: &Coverage) {
+        (self.lasting, self.coverage) = (None, Some(Share::new(coverage)));
+    }
+
+    /// The blocks that its jobs were the first to reach, since the last call.
+    pub fn take_new_blocks(&mut self) -> Vec<usize> {
+        self.coverage.as_mut().map(Share::take_new_blocks).unwrap_or_default()
+    }
+
     /// Runs `job`.
     pub fn run(&mut self, job: &Job, budget: Budget) -> Result<Output, Error> {
         if job.fresh || job.flags.iter().any(|flag| flags::counts(flag)) {
             let server = match &mut self.throwaway {
                 Some(server) => server,
-                none => none.insert(start(&self.path)?.0),
+                none => none.insert(start(&self.path, None)?.0),
             };
             let (output, refusal) = exchange(server, job, budget)?;
             if output.death.is_none() {
@@ -95,7 +108,7 @@ impl Library {
         let lasting = match &mut self.lasting {
             Some(lasting) => lasting,
             none => none.insert(Lasting {
-                server: start(&self.path)?.0,
+                server: start(&self.path, self.coverage.as_ref())?.0,
                 jobs: 0,
                 sticky_flags: Vec::new(),
             }),
@@ -115,11 +128,12 @@ impl Library {
     }
 }
 
-fn start(path: &Path) -> Result<(Server, Version), Error> {
+fn start(path: &Path, coverage: Option<&Share>) -> Result<(Server, Version), Error> {
     let not_llvm = |reason| Error::NotLlvm { path: path.to_owned(), reason };
     let mut command = Command::new("/proc/self/exe");
     command.arg0("backedge-worker").env(LIBRARY_VARIABLE, path);
-    let mut server = Server::start(command, &[])?;
+    let board = coverage.map(|share| share.pass_to(&mut command));
+    let mut server = Server::start(command, board.as_slice())?;
     let greeting: Greeting = match server.answer(Duration::ZERO) {
         Ok(Answer::Reply(bytes)) => decode(&bytes)?,
         Ok(Answer::Exit(status)) => return Err(not_llvm(status.to_string())),

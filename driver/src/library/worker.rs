@@ -5,6 +5,7 @@
 
 use super::api::{Api, Opened, Ref};
 use super::{Greeting, LIBRARY_VARIABLE, Refusal, WORKER_PANICKED, watch};
+use crate::coverage::traps;
 use crate::job::{Job, Watch};
 use crate::llvm::{NEWEST_RELEASE, Version};
 use crate::process::fork_server::{Link, Log};
@@ -61,12 +62,15 @@ impl Worker {
         let major = greeting.version.ok_or("it does not tell its version")?.major;
         let api = Box::leak(Box::new(opened.bind(path)?));
         watch::capture_error_stream(api, log)?;
+        // SAFETY: the command made the board from this library, and LLVM starts no thread while it loads.
+        unsafe { traps::arm(api.stream_write) }.map_err(|error| format!("breakpoints cannot be set in it: {error}"))?;
         Ok(Worker { api, major, flags: Some(Vec::new()), machines: FxHashMap::default() })
     }
 
     fn serve(mut self, link: &Link) {
+        let mut disarmed = 0;
         // SAFETY: LLVM starts no thread while it loads.
-        let mut request = unsafe { link.fork_for_request(|| {}) };
+        let mut request = unsafe { link.fork_for_request(|| traps::disarm_reached(&mut disarmed)) };
         while !request.payload.is_empty() {
             let job: Job = postcard::from_bytes(&request.payload).expect("the command sends jobs");
             let held = request.budget.impose();

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::Path;
+use std::sync::atomic::AtomicU32;
 
 /// An empty file that has no name and lives in memory.
 pub fn anonymous_file() -> io::Result<File> {
@@ -31,6 +32,11 @@ impl Mapping {
         Mapping::new(&File::open(path)?, libc::PROT_READ, libc::MAP_PRIVATE)
     }
 
+    /// Maps a file that several processes change.
+    pub fn shared(file: &File) -> io::Result<Mapping> {
+        Mapping::new(file, libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED)
+    }
+
     fn new(file: &File, protection: i32, flags: i32) -> io::Result<Mapping> {
         let len = file.metadata()?.len() as usize;
         // SAFETY: a new mapping aliases nothing.
@@ -40,6 +46,12 @@ impl Mapping {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
             start => Ok(Mapping { start, len }),
         }
+    }
+
+    /// The contents of a shared mapping.
+    pub fn words(&self) -> &[AtomicU32] {
+        // SAFETY: the range is the mapping, which starts on a page.
+        unsafe { std::slice::from_raw_parts(self.start.cast(), self.len / size_of::<u32>()) }
     }
 
     /// The contents of a read-only mapping.

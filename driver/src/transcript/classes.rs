@@ -19,6 +19,15 @@ const WRAPPERS: &[&str] = &[
     "InvalidateAllAnalysesPass",
 ];
 
+/// Polly's passes, which `opt` does not list.
+const POLLY: &[(&str, &str)] = &[
+    ("polly", "polly::PollyFunctionPass"),
+    ("polly-custom", "polly::PollyFunctionPass"),
+    ("polly", "polly::PollyModulePass"),
+    ("polly-custom", "polly::PollyModulePass"),
+    ("polly-prepare", "polly::CodePreparationPass"),
+];
+
 fn rows() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
     TABLE.lines().filter_map(|row| {
         let (level, rest) = row.split_once(' ')?;
@@ -43,7 +52,7 @@ pub fn role(class: &str, pipeline: &Pipeline) -> Role {
         let known =
             passes::all().flat_map(|pass| pass.classes.iter().map(|&class| (pass.name, class)));
         let mut names = FxHashMap::<_, Vec<_>>::default();
-        for (name, class) in known.chain(rows().map(|(_, name, class)| (name, class))) {
+        for (name, class) in known.chain(POLLY.iter().copied()).chain(rows().map(|(_, name, class)| (name, class))) {
             let names = names.entry(class).or_default();
             if !names.contains(&name) {
                 names.push(name);

@@ -133,7 +133,7 @@ impl Reader<'_> {
             self.objection = Some(std::mem::take(&mut self.loose));
         } else if let Some(text) = line.strip_prefix("remark: ").or(line.strip_prefix("warning: "))
         {
-            let text = without_location(text).to_owned();
+            let text = without_location(text).trim().to_owned();
             self.trace.remarks.push(Remark {
                 step: self.last_step(),
                 warning: line.starts_with('w'),
