@@ -50,12 +50,16 @@ impl BlockList {
         if elf.architecture() != Architecture::X86_64 {
             return Err(Unavailable::Architecture);
         }
-        let symbols = elf.section_by_name(".symtab").and_then(|table| table.data().ok()).ok_or(Unavailable::Stripped)?;
+        let symbols = elf
+            .section_by_name(".symtab")
+            .and_then(|table| table.data().ok())
+            .ok_or(Unavailable::Stripped)?;
         // The Rust toolchain's library has no build id.
         let build = elf.build_id().ok().flatten().unwrap_or(symbols);
         let id = format!("{:016x}", xxh3_64_with_seed(build, xxh3_64(RULES.as_bytes())));
         let cache = cache_folder().map(|folder| folder.join(format!("blocks-{id}")));
-        let cached = cache.as_ref().and_then(|path| postcard::from_bytes(&std::fs::read(path).ok()?).ok());
+        let cached =
+            cache.as_ref().and_then(|path| postcard::from_bytes(&std::fs::read(path).ok()?).ok());
         let list = cached.unwrap_or_else(|| {
             let list = scan(&elf, id);
             // Without a cache, the next run only starts a second later.
@@ -76,7 +80,8 @@ impl BlockList {
 }
 
 fn cache_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let chosen =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("backedge"))
 }
 
@@ -85,15 +90,25 @@ fn scan(elf: &object::File, id: String) -> BlockList {
     let mut functions = Vec::new();
     let mut by_name = FxHashMap::default();
     let mut code = Disassembly::default();
-    for symbol in elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0) {
+    for symbol in
+        elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)
+    {
         // An optimised build splits a function into `name`, `name.cold` and so on.
-        let Some(mangled) = symbol.name().ok().and_then(|name| name.split('.').next()).filter(|name| is_candidate(name)) else { continue };
+        let Some(mangled) = symbol
+            .name()
+            .ok()
+            .and_then(|name| name.split('.').next())
+            .filter(|name| is_candidate(name))
+        else {
+            continue;
+        };
         let function = *by_name.entry(mangled).or_insert_with(|| {
             functions.push(describe(mangled)?);
             Some(functions.len() as u32 - 1)
         });
         let section = symbol.section_index().and_then(|index| elf.section_by_index(index).ok());
-        let bytes = section.and_then(|section| section.data_range(symbol.address(), symbol.size()).ok().flatten());
+        let bytes = section
+            .and_then(|section| section.data_range(symbol.address(), symbol.size()).ok().flatten());
         if let (Some(function), Some(bytes)) = (function, bytes) {
             code.add(bytes, symbol.address(), function);
         }
@@ -104,10 +119,18 @@ fn scan(elf: &object::File, id: String) -> BlockList {
 fn describe(mangled: &str) -> Option<Function> {
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     let symbol = cpp_demangle::Symbol::new(mangled).ok();
-    let demangle = |options| symbol.as_ref().and_then(|symbol| symbol.demangle(&options).ok()).unwrap_or(mangled.to_owned());
+    let demangle = |options| {
+        symbol
+            .as_ref()
+            .and_then(|symbol| symbol.demangle(&options).ok())
+            .unwrap_or(mangled.to_owned())
+    };
     let (name, signature) = (demangle(options.no_params()), demangle(options));
     let component = components::classify(&name, &signature)?.to_owned();
-    Some(Function { name: name.replace("(anonymous namespace)::", "").replace("llvm::", ""), component })
+    Some(Function {
+        name: name.replace("(anonymous namespace)::", "").replace("llvm::", ""),
+        component,
+    })
 }
 
 /// Compilers for x86-64 keep data out of functions, so decoding one from its start finds every instruction.
@@ -127,14 +150,19 @@ impl Disassembly {
         }
         let mut leads = true;
         for instruction in Decoder::with_ip(64, bytes, start, DecoderOptions::NONE) {
-            let Some(address) = u32::try_from(instruction.ip()).ok().filter(|_| !instruction.is_invalid()) else { break };
+            let Some(address) =
+                u32::try_from(instruction.ip()).ok().filter(|_| !instruction.is_invalid())
+            else {
+                break;
+            };
             if matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3 | Mnemonic::Ud2) {
                 continue;
             }
             self.instructions.push(Block { address, function });
             self.leaders.extend(leads.then_some(instruction.ip()));
             let flow = instruction.flow_control();
-            let jumps = matches!(flow, FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch);
+            let jumps =
+                matches!(flow, FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch);
             self.leaders.extend(jumps.then(|| instruction.near_branch_target()));
             leads = jumps || matches!(flow, FlowControl::IndirectBranch | FlowControl::Return);
         }
@@ -159,6 +187,9 @@ mod tests {
         let bytes = [0x85, 0xff, 0x74, 0x03, 0xff, 0xc0, 0x90, 0xff, 0xc8, 0xc3, 0xcc];
         let mut code = Disassembly::default();
         code.add(&bytes, 100, 0);
-        assert_eq!(code.blocks().iter().map(|block| block.address).collect::<Vec<_>>(), [100, 104, 107]);
+        assert_eq!(
+            code.blocks().iter().map(|block| block.address).collect::<Vec<_>>(),
+            [100, 104, 107]
+        );
     }
 }

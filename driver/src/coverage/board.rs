@@ -17,7 +17,11 @@ impl Board {
     pub fn create(file: &File, addresses: impl ExactSizeIterator<Item = u32>) -> io::Result<Board> {
         file.set_len(((1 + 3 * addresses.len()) * size_of::<u32>()) as u64)?;
         let board = Board::open(file)?;
-        board.addresses().iter().zip(addresses).for_each(|(slot, address)| slot.store(address, Relaxed));
+        board
+            .addresses()
+            .iter()
+            .zip(addresses)
+            .for_each(|(slot, address)| slot.store(address, Relaxed));
         Ok(board)
     }
 
@@ -57,6 +61,8 @@ impl Board {
 
     /// The blocks at these places in the journal, except any that a running worker has yet to write.
     pub fn journal(&self, places: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
-        self.array(2)[places].iter().filter_map(|entry| (entry.load(Relaxed) as usize).checked_sub(1))
+        self.array(2)[places]
+            .iter()
+            .filter_map(|entry| (entry.load(Relaxed) as usize).checked_sub(1))
     }
 }

@@ -5,20 +5,79 @@ const OTHER: &str = "other loop code";
 /// Each component with the words that name its functions. The first match wins, so the particular come first.
 const COMPONENTS: &[(&str, &[&str])] = &[
     ("loop-idiom-vectorize", &["LoopIdiomVectorize"]),
-    ("loop-idiom", &["LoopIdiom", "HashRecognize", "StrlenVerifier", "detectShiftUntil", "detectPopcount"]),
+    (
+        "loop-idiom",
+        &["LoopIdiom", "HashRecognize", "StrlenVerifier", "detectShiftUntil", "detectPopcount"],
+    ),
     ("loop-unroll-and-jam", &["UnrollAndJam", "partitionLoopBlocks"]),
-    ("loop-unroll", &["LoopUnroll", "UnrollLoop", "UnrollRuntime", "UnrollCo", "UnrolledInst", "Unrolling", "AfterUnroll", "FullUnroll", "ToUnroll"]),
-    ("peeling", &["peelLoop", "PeelCount", "Peeling", "canPeel", "PhiAnalyzer", "countToEliminateCompares"]),
+    (
+        "loop-unroll",
+        &[
+            "LoopUnroll",
+            "UnrollLoop",
+            "UnrollRuntime",
+            "UnrollCo",
+            "UnrolledInst",
+            "Unrolling",
+            "AfterUnroll",
+            "FullUnroll",
+            "ToUnroll",
+        ],
+    ),
+    (
+        "peeling",
+        &["peelLoop", "PeelCount", "Peeling", "canPeel", "PhiAnalyzer", "countToEliminateCompares"],
+    ),
     ("simple-loop-unswitch", &["Unswitch", "unswitch", "ClonedLoop", "hasPartialIVCondition"]),
-    ("licm", &["LICMPass", "LNICM", "LICMFlags", "LoopInvariantCodeMotion", "hoistRegion", "sinkRegion", "canSinkOrHoist", "LoopPromoter", "promoteLoopAccesses", "ControlFlowHoister", "LoopSafetyInfo"]),
-    ("indvars", &["IndVarSimplify", "SimplifyIndvar", "WidenIV", "simplifyUsersOfIV", "createWideIV", "rewriteLoopExitValues"]),
-    ("loop-reduce", &["LSR", "StrengthReduce", "IVUsers", "IVStrideUse", "RegUseTracker", "::Formula"]),
+    (
+        "licm",
+        &[
+            "LICMPass",
+            "LNICM",
+            "LICMFlags",
+            "LoopInvariantCodeMotion",
+            "hoistRegion",
+            "sinkRegion",
+            "canSinkOrHoist",
+            "LoopPromoter",
+            "promoteLoopAccesses",
+            "ControlFlowHoister",
+            "LoopSafetyInfo",
+        ],
+    ),
+    (
+        "indvars",
+        &[
+            "IndVarSimplify",
+            "SimplifyIndvar",
+            "WidenIV",
+            "simplifyUsersOfIV",
+            "createWideIV",
+            "rewriteLoopExitValues",
+        ],
+    ),
+    (
+        "loop-reduce",
+        &["LSR", "StrengthReduce", "IVUsers", "IVStrideUse", "RegUseTracker", "::Formula"],
+    ),
     ("loop-term-fold", &["TermFold"]),
     ("loop-rotate", &["LoopRotat"]),
-    ("loop-deletion", &["LoopDeletion", "deleteDeadLoop", "deleteLoopIfDead", "breakLoopBackedge", "canProveExitOnFirstIteration"]),
+    (
+        "loop-deletion",
+        &[
+            "LoopDeletion",
+            "deleteDeadLoop",
+            "deleteLoopIfDead",
+            "breakLoopBackedge",
+            "canProveExitOnFirstIteration",
+        ],
+    ),
     ("loop-simplifycfg", &["LoopSimplifyCFG", "ConstantTerminatorFolding"]),
     ("loop-instsimplify", &["LoopInstSimplify"]),
-    ("loop-simplify", &["LoopSimplify", "simplifyLoop", "InsertPreheaderForLoop", "formDedicatedExitBlocks"]),
+    (
+        "loop-simplify",
+        &["LoopSimplify", "simplifyLoop", "InsertPreheaderForLoop", "formDedicatedExitBlocks"],
+    ),
     ("lcssa", &["LCSSA"]),
     ("loop-interchange", &["LoopInterchange", "CacheCost", "IndexedReference"]),
     ("loop-flatten", &["LoopFlatten", "FlattenInfo"]),
@@ -35,9 +94,31 @@ const COMPONENTS: &[(&str, &[&str])] = &[
     ("canon-freeze", &["CanonicalizeFreeze"]),
     ("fix-irreducible", &["FixIrreducible", "fixIrreducible"]),
     ("unify-loop-exits", &["UnifyLoopExits", "unifyLoopExits"]),
-    ("loop-vectorize", &["LoopVectoriz", "VPlan", "llvm::VP", "vputils", "GeneratedRTChecks", "EpilogueVectorizer", "InterleavedAccessInfo", "InterleaveGroup"]),
+    (
+        "loop-vectorize",
+        &[
+            "LoopVectoriz",
+            "VPlan",
+            "llvm::VP",
+            "vputils",
+            "GeneratedRTChecks",
+            "EpilogueVectorizer",
+            "InterleavedAccessInfo",
+            "InterleaveGroup",
+        ],
+    ),
     ("recurrences", &["RecurrenceDescriptor", "InductionDescriptor"]),
-    ("access analysis", &["LoopAccess", "AccessAnalysis", "MemoryDepChecker", "RuntimePointerCheck", "RuntimeCheckingPtrGroup", "getPtrStride"]),
+    (
+        "access analysis",
+        &[
+            "LoopAccess",
+            "AccessAnalysis",
+            "MemoryDepChecker",
+            "RuntimePointerCheck",
+            "RuntimeCheckingPtrGroup",
+            "getPtrStride",
+        ],
+    ),
     ("dependence analysis", &["llvm::DependenceInfo", "FullDependence", "elinearize"]),
     ("SCEV expander", &["SCEVExpander"]),
     ("scalar evolution", &["ScalarEvolution", "SCEV"]),
@@ -46,35 +127,100 @@ const COMPONENTS: &[(&str, &[&str])] = &[
 
 /// Functions with these in their names or types belong to code generation or other vectorizers.
 const FOREIGN: &[&str] = &[
-    "Machine", "SelectionDAG", "SDNode", "SDValue", "llvm::MC", "OpenMP", "omp::", "slpvectorizer", "SLPVectorizer", "sandboxir", "polly",
-    "Pipeliner", "llvm::VPIntrinsic", "VPCmpIntrinsic", "VPBinOpIntrinsic", "VPCastIntrinsic", "VPReductionIntrinsic", "Attributor",
-    "BlockFrequencyInfoImpl", "orc::", "cl::", "ScheduleDAG", "TargetLowering", "Hexagon", "PPCLoop", "MVE", "Modulo", "Swing", "HardwareLoop", "LoopTraversal", "LoopDataPrefetch", "StraightLine", "GatherScatterLowering", "AtomicExpand", "FactOrCheck", "eliminateConstraints",
+    "Machine",
+    "SelectionDAG",
+    "SDNode",
+    "SDValue",
+    "llvm::MC",
+    "OpenMP",
+    "omp::",
+    "slpvectorizer",
+    "SLPVectorizer",
+    "sandboxir",
+    "polly",
+    "Pipeliner",
+    "llvm::VPIntrinsic",
+    "VPCmpIntrinsic",
+    "VPBinOpIntrinsic",
+    "VPCastIntrinsic",
+    "VPReductionIntrinsic",
+    "Attributor",
+    "BlockFrequencyInfoImpl",
+    "orc::",
+    "cl::",
+    "ScheduleDAG",
+    "TargetLowering",
+    "Hexagon",
+    "PPCLoop",
+    "MVE",
+    "Modulo",
+    "Swing",
+    "HardwareLoop",
+    "LoopTraversal",
+    "LoopDataPrefetch",
+    "StraightLine",
+    "GatherScatterLowering",
+    "AtomicExpand",
+    "FactOrCheck",
+    "eliminateConstraints",
 ];
 
 /// Functions with these in their own names set passes up, or print or check what they made.
-const UNINTERESTING: &[&str] =
-    &["_GLOBAL__", "PassBuilder", "::parse", "addPass", "initialize", "Legacy", "WrapperPass", "print", "Print", "::dump", "::verify", "getAnalysisUsage"];
+const UNINTERESTING: &[&str] = &[
+    "_GLOBAL__",
+    "PassBuilder",
+    "::parse",
+    "addPass",
+    "initialize",
+    "Legacy",
+    "WrapperPass",
+    "print",
+    "Print",
+    "::dump",
+    "::verify",
+    "getAnalysisUsage",
+];
 
 /// Containers of loops and expressions are not loop code, but the closures that they call are.
-const CONTAINERS: &[&str] = &["std::", "__gnu_cxx::", "llvm::Dense", "llvm::Small", "llvm::SetVector", "llvm::MapVector", "llvm::detail::"];
+const CONTAINERS: &[&str] = &[
+    "std::",
+    "__gnu_cxx::",
+    "llvm::Dense",
+    "llvm::Small",
+    "llvm::SetVector",
+    "llvm::MapVector",
+    "llvm::detail::",
+];
 
 /// A cheap test of a mangled name, which [`classify`] then refines.
 pub fn prefilter() -> impl Fn(&str) -> bool {
-    let words = COMPONENTS.iter().flat_map(|(_, words)| *words).map(|word| word.trim_start_matches("llvm").trim_start_matches("::"));
-    let finders: Vec<_> = words.filter(|word| !word.contains("Loop") || *word == "Loop").map(memchr::memmem::Finder::new).collect();
+    let words = COMPONENTS
+        .iter()
+        .flat_map(|(_, words)| *words)
+        .map(|word| word.trim_start_matches("llvm").trim_start_matches("::"));
+    let finders: Vec<_> = words
+        .filter(|word| !word.contains("Loop") || *word == "Loop")
+        .map(memchr::memmem::Finder::new)
+        .collect();
     move |mangled| finders.iter().any(|finder| finder.find(mangled.as_bytes()).is_some())
 }
 
 /// The component of a function, from its demangled name or else from its whole signature.
 pub fn classify(name: &str, signature: &str) -> Option<&'static str> {
     let has = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
-    let is_container = CONTAINERS.iter().any(|start| name.starts_with(start)) && !has(name, &["lambda", "$_"]);
+    let is_container =
+        CONTAINERS.iter().any(|start| name.starts_with(start)) && !has(name, &["lambda", "$_"]);
     if is_container || has(signature, FOREIGN) || has(name, UNINTERESTING) {
         return None;
     }
     let untemplated = name.split('<').next().unwrap_or(name);
-    let by = |text: &str| COMPONENTS.iter().find(|(_, words)| has(text, words)).map(|&(component, _)| component);
-    let takes_loop = has(signature, &["llvm::Loop*", "llvm::Loop&", "llvm::Loop const", "llvm::Loop>", "llvm::Loop,"]);
+    let by = |text: &str| {
+        COMPONENTS.iter().find(|(_, words)| has(text, words)).map(|&(component, _)| component)
+    };
+    let takes_loop = has(
+        signature,
+        &["llvm::Loop*", "llvm::Loop&", "llvm::Loop const", "llvm::Loop>", "llvm::Loop,"],
+    );
     match (by(untemplated), by(signature)) {
         (Some(component), _) if component != OTHER => Some(component),
         // Most helpers of the loop passes take a ScalarEvolution, and are no part of it.

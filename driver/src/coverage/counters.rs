@@ -14,6 +14,9 @@ static COUNTERS: Counters = Counters([const { AtomicU8::new(0) }; 2 * HALF]);
 
 /// Tells libFuzzer that the current input reached these blocks, and showed the features with these hashes.
 pub fn report_to_libfuzzer(blocks: &[usize], features: &[u64]) {
-    let slots = blocks.iter().map(|block| block % HALF).chain(features.iter().map(|&hash| HALF + hash as usize % HALF));
+    let slots = blocks
+        .iter()
+        .map(|block| block % HALF)
+        .chain(features.iter().map(|&hash| HALF + hash as usize % HALF));
     slots.for_each(|slot| COUNTERS.0[slot].store(1, Relaxed));
 }

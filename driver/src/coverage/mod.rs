@@ -72,14 +72,15 @@ impl Coverage {
         self.0.board.reached()
     }
 
-    /// Whether the block with this index in the list has been reached.
-    pub fn is_reached(&self, block: usize) -> bool {
-        self.0.board.finder(block) != 0
+    /// The blocks that have been reached, as ascending indices into the list.
+    pub fn reached_blocks(&self) -> impl Iterator<Item = usize> {
+        (0..self.list().blocks.len()).filter(|&block| self.0.board.finder(block) != 0)
     }
 
-    /// Counts a block that an earlier run reached.
-    pub fn mark_reached(&self, block: usize) {
-        self.0.board.record(block, EARLIER_RUN);
+    /// Counts the blocks that an earlier run reached.
+    pub fn mark_reached(&self, blocks: impl Iterator<Item = usize>) {
+        let listed = blocks.filter(|&block| block < self.list().blocks.len());
+        listed.for_each(|block| self.0.board.record(block, EARLIER_RUN));
     }
 }
 
@@ -108,6 +109,9 @@ impl Share {
     pub fn take_new_blocks(&mut self) -> Vec<usize> {
         let board = &self.coverage.0.board;
         let end = board.reached();
-        board.journal(std::mem::replace(&mut self.read, end)..end).filter(|&block| board.finder(block) == self.finder).collect()
+        board
+            .journal(std::mem::replace(&mut self.read, end)..end)
+            .filter(|&block| board.finder(block) == self.finder)
+            .collect()
     }
 }

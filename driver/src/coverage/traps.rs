@@ -32,7 +32,9 @@ struct Traps {
 /// That must be the library whose blocks the board lists, and no other thread may run.
 pub unsafe fn arm(inside: usize) -> io::Result<()> {
     let setting = std::env::var(BOARD_VARIABLE).unwrap_or_default();
-    let numbers = setting.split_once(',').and_then(|(fd, finder)| Some((fd.parse().ok()?, finder.parse().ok()?)));
+    let numbers = setting
+        .split_once(',')
+        .and_then(|(fd, finder)| Some((fd.parse().ok()?, finder.parse().ok()?)));
     let Some((fd, finder)) = numbers else { return Ok(()) };
     // SAFETY: the command opened the descriptor for this process, and the addresses are those of instructions.
     unsafe {
@@ -40,11 +42,17 @@ pub unsafe fn arm(inside: usize) -> io::Result<()> {
         let mut library: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(inside as *const _, &mut library);
         let base = library.dli_fbase as usize;
-        let addresses: Vec<usize> = board.addresses().iter().map(|address| base + address.load(Relaxed) as usize).collect();
+        let addresses: Vec<usize> =
+            board.addresses().iter().map(|address| base + address.load(Relaxed) as usize).collect();
         // A wide gap may be another segment, or none.
         for run in addresses.chunk_by(|a, b| b - a < 16 * PAGE) {
             let (first, last) = (run[0] / PAGE * PAGE, run[run.len() - 1]);
-            if libc::mprotect(first as *mut _, last + 1 - first, libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC) != 0 {
+            if libc::mprotect(
+                first as *mut _,
+                last + 1 - first,
+                libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC,
+            ) != 0
+            {
                 return Err(io::Error::last_os_error());
             }
         }
@@ -65,7 +73,10 @@ pub unsafe fn arm(inside: usize) -> io::Result<()> {
 pub fn disarm_reached(done: &mut usize) {
     let Some(traps) = TRAPS.get() else { return };
     let reached = traps.board.reached();
-    traps.board.journal(std::mem::replace(done, reached)..reached).for_each(|block| traps.restore(block));
+    traps
+        .board
+        .journal(std::mem::replace(done, reached)..reached)
+        .for_each(|block| traps.restore(block));
 }
 
 impl Traps {
@@ -86,9 +97,15 @@ impl Traps {
 
 extern "C" fn on_trap(_signal: i32, _info: *mut libc::siginfo_t, context: *mut libc::ucontext_t) {
     // SAFETY: the kernel passes the context of the interrupted code.
-    let Some((traps, next)) = TRAPS.get().zip(unsafe { instruction_pointer(context) }) else { return };
+    let Some((traps, next)) = TRAPS.get().zip(unsafe { instruction_pointer(context) }) else {
+        return;
+    };
     let address = (*next as usize).wrapping_sub(1 + traps.base);
-    match traps.board.addresses().binary_search_by_key(&address, |address| address.load(Relaxed) as usize) {
+    match traps
+        .board
+        .addresses()
+        .binary_search_by_key(&address, |address| address.load(Relaxed) as usize)
+    {
         Ok(block) => {
             traps.board.record(block, traps.finder);
             traps.restore(block);
@@ -105,7 +122,8 @@ extern "C" fn on_trap(_signal: i32, _info: *mut libc::siginfo_t, context: *mut l
 #[cfg(target_arch = "x86_64")]
 unsafe fn instruction_pointer<'a>(context: *mut libc::ucontext_t) -> Option<&'a mut i64> {
     // SAFETY: the caller passes a live context.
-    unsafe { context.as_mut() }.map(|context| &mut context.uc_mcontext.gregs[libc::REG_RIP as usize])
+    unsafe { context.as_mut() }
+        .map(|context| &mut context.uc_mcontext.gregs[libc::REG_RIP as usize])
 }
 
 /// No block list is made for other architectures, so nothing traps.

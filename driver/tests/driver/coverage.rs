@@ -1,0 +1,50 @@
+use crate::{NEST, PIPELINES, TOOLCHAIN, assert_same, case, runner};
+use backedge_driver::{Coverage, Runner};
+
+fn covering(coverage: &Coverage) -> Runner {
+    let mut runner = runner();
+    runner.cover(coverage);
+    runner
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs x86-64")]
+fn a_block_shows_once_and_in_the_pass_that_ran() {
+    let coverage = Coverage::new(&TOOLCHAIN).unwrap();
+    let list = coverage.list();
+    let deletion = case(NEST, "loop(loop-deletion)", &[]);
+    let mut first = covering(&coverage);
+    first.run(&deletion).unwrap();
+    let new = first.take_new_blocks();
+    let reached = |component| {
+        new.iter()
+            .filter(|&&block| {
+                list.functions[list.blocks[block].function as usize].component == component
+            })
+            .count()
+    };
+    assert!(reached("loop-deletion") > 50 && reached("scalar evolution") > 500);
+    // Functions with equal code are folded into one, under any of their names.
+    assert!(reached("loop-vectorize") < 50);
+    assert_eq!(new.len(), coverage.reached());
+
+    // Hash tables keyed by address take slightly other paths in another process.
+    let mut second = covering(&coverage);
+    second.run(&deletion).unwrap();
+    assert!(second.take_new_blocks().len() < new.len() / 10);
+    second.run(&case(NEST, "loop-vectorize", &[])).unwrap();
+    assert!(second.take_new_blocks().len() > 1000 && first.take_new_blocks().is_empty());
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs x86-64")]
+fn breakpoints_and_remarks_change_no_trace() {
+    let (mut plain, mut covered) = (runner(), covering(&Coverage::new(&TOOLCHAIN).unwrap()));
+    covered.request_remarks();
+    for pipeline in ["trigger-verifier-error"].iter().chain(&PIPELINES) {
+        let case = case(NEST, pipeline, &[]);
+        assert_same(&covered.run(&case).unwrap(), &plain.run(&case).unwrap());
+    }
+    let remarks = covered.run(&case(NEST, "licm", &[])).unwrap().remarks;
+    assert!(remarks.iter().any(|remark| remark.text == "hoisting mul"), "{remarks:?}");
+}
