@@ -102,3 +102,66 @@ fn crash_look(signal: Option<i32>, message: &str) -> String {
         None => "exit".to_owned(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn crash(signal: i32, message: &str) -> End {
+        End::Crashed { signal: Some(signal), message: message.to_owned(), probe: None }
+    }
+
+    fn signature(end: End) -> Option<String> {
+        let trace = Script::new(NEST).visit("a", on_function()).visit("b", on_function()).end(end);
+        judge(&trace, &trace.end).map(|it| it.signature())
+    }
+
+    #[test]
+    fn a_use_after_free_looks_the_same_however_it_ends() {
+        for end in [crash(11, ""), crash(6, "free(): invalid pointer"), crash(7, "")] {
+            assert_eq!(signature(end).unwrap(), "crash:b:fatal signal");
+        }
+        assert_eq!(signature(End::Finished), None);
+        assert_eq!(signature(End::Truncated), None);
+    }
+
+    #[test]
+    fn assertions_and_fatal_errors_are_told_apart_by_their_text() {
+        let assertion =
+            crash(6, "/src/Loop.cpp:12: void f(): Assertion `L && \"no loop\"' failed.");
+        assert_eq!(signature(assertion).unwrap(), "crash:b:assertion L && \"no loop\"");
+        let fatal = crash(6, "LLVM ERROR: cannot widen %x.1 to 64 bits");
+        assert_eq!(signature(fatal).unwrap(), "crash:b:cannot widen to bits");
+    }
+
+    #[test]
+    fn an_endless_cycle_is_blamed_on_the_pass_that_ends_each_visit() {
+        let passes = ["a", "b", "c"].into_iter().cycle().take(3 * CYCLING_STEPS + 2);
+        let script =
+            passes.fold(Script::new(NEST), |script, pass| script.visit(pass, on_loop("inner")));
+        let end = End::Exhausted { memory: false, probe: None };
+        assert_eq!(
+            judge(&script.end(End::Truncated), &end).unwrap().signature(),
+            "hang:c:does not end"
+        );
+    }
+
+    #[test]
+    fn a_refusal_by_design_is_no_crash() {
+        let fixpoint =
+            "LLVM ERROR: Instruction Combining on f did not reach a fixpoint after 1 iterations.";
+        assert!(refusal(&crash(6, fixpoint)).unwrap().contains("no-verify-fixpoint"));
+        assert_eq!(refusal(&crash(6, "LLVM ERROR: Broken module found")), None);
+    }
+
+    #[test]
+    fn a_failed_verify_flag_is_named_by_its_analysis() {
+        assert_eq!(
+            kind_of_failed_verification("Assertion `LAR.DT.verify()' failed."),
+            Kind::StaleDomtree
+        );
+        assert_eq!(kind_of_failed_verification("Loops must remain in LCSSA form!"), Kind::Lcssa);
+        assert_eq!(kind_of_failed_verification("MemorySSA::verifyDominationNumbers"), Kind::Crash);
+    }
+}

@@ -10,6 +10,8 @@ pub mod metadata;
 pub mod miscompile;
 pub mod nondeterminism;
 pub mod schedules;
+#[cfg(test)]
+mod testing;
 mod uses;
 pub mod validity;
 mod view;

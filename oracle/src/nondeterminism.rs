@@ -30,3 +30,24 @@ fn result(trace: &Trace) -> Option<&Program> {
 fn left_by<'a>(trace: &'a Trace, step: &Step) -> &'a Program {
     &trace.states[step.after.unwrap_or(step.before)]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn the_first_difference_is_blamed_if_the_results_differ() {
+        let bound = |bound| edited(&[("%next, 5", &format!("%next, {bound}"))]);
+        let run = |middle, last| {
+            let script = Script::new(NEST).visit("a", on_function()).change(
+                "b",
+                on_function(),
+                &bound(middle),
+            );
+            script.change("c", on_function(), &bound(last)).0
+        };
+        assert_eq!(compare(&run(1, 2), &run(3, 4)).unwrap().pass, "b");
+        assert_eq!(compare(&run(1, 2), &run(3, 2)), None);
+    }
+}

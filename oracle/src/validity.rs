@@ -66,3 +66,33 @@ fn undominated(trace: &Trace, step: StepId, view: View) -> Option<Violation> {
         ..Violation::at(Kind::InvalidIr, trace, step, NOT_DOMINATED, message)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn after(edit: (&str, &str)) -> Script {
+        Script::new(NEST).change("p", on_function(), &edited(&[edit]))
+    }
+
+    #[test]
+    fn a_definition_must_dominate_its_reachable_uses() {
+        let rejected = [format!("invalid-ir:p:{NOT_DOMINATED}")];
+        assert_eq!(signatures(check, &after(("add i32 %j", "add i32 %last")).0), rejected);
+        assert_eq!(signatures(check, &after(("add i32 %j", "add i32 %next")).0), rejected);
+        assert_eq!(signatures(check, &after(("[ 0, %outer ]", "[ %j, %outer ]")).0), rejected);
+        let dead = ("ret i32 %out", "ret i32 %out\ndead:\n  %x = add i32 %x, %j\n  ret i32 %x");
+        assert!(signatures(check, &after(dead).0).is_empty());
+    }
+
+    #[test]
+    fn the_verifier_is_quoted_without_what_varies_and_nothing_later_is_judged() {
+        let message = "Basic Block in function 'f' does not have terminator!\nlabel %x".to_owned();
+        let trace = after(("%next, 5", "%next, 6")).end(End::Invalid { message });
+        let expected = "invalid-ir:p:Basic Block in function does not have terminator";
+        assert_eq!(signatures(check, &trace), [expected]);
+        let valid = until(&trace, StepId::new(0));
+        assert_eq!((valid.steps.len(), valid.states.len()), (0, 1));
+    }
+}

@@ -125,3 +125,43 @@ fn encloses(view: View, parent: &Name, child: &Name) -> bool {
     let pair = loop_at(view, parent).zip(loop_at(view, child));
     pair.is_some_and(|(parent, child)| loops.contains(parent, loops[child].header))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn order(headers: &[&str]) -> Script {
+        headers.iter().fold(Script::new(NEST), |script, header| script.visit("p", on_loop(header)))
+    }
+
+    #[test]
+    fn a_parent_waits_for_its_children_unless_they_are_never_visited() {
+        assert_eq!(
+            signatures(check, &order(&["outer", "inner"]).0),
+            [format!("worklist:p:{DISORDERED}")]
+        );
+        assert!(signatures(check, &order(&["inner", "outer", "inner", "outer"]).0).is_empty());
+        let two_adaptors =
+            order(&["outer"]).visit("lcssa", on_function()).visit("q", on_loop("inner"));
+        assert!(signatures(check, &two_adaptors.0).is_empty());
+    }
+
+    #[test]
+    fn a_visit_to_a_removed_loop_is_blamed_on_the_pass_that_removed_it() {
+        let flat = edited(&[("label %inner, label %latch", "label %latch, label %latch")]);
+        let then = |header| {
+            order(&["inner"]).change("q", on_loop("inner"), &flat).visit("r", on_loop(header))
+        };
+        assert_eq!(signatures(check, &then("inner").0), [format!("worklist:q:{DELETED}")]);
+        assert!(signatures(check, &then("outer").0).is_empty());
+    }
+
+    #[test]
+    fn a_loop_that_was_marked_as_deleted_stays_so() {
+        let mut trace = order(&["inner"]).visit("q", on_loop("inner")).0;
+        assert!(signatures(check, &trace).is_empty());
+        trace.steps[0].deleted.push("inner".into());
+        assert_eq!(signatures(check, &trace), [format!("worklist:p:{DELETED}")]);
+    }
+}

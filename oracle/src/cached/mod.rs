@@ -5,6 +5,8 @@
 
 mod domtree;
 mod loopinfo;
+#[cfg(test)]
+mod tests;
 mod trip_counts;
 
 use crate::view::{View, function_of};

@@ -5,6 +5,8 @@
 
 mod lcssa;
 mod simplify;
+#[cfg(test)]
+mod tests;
 
 use crate::view::View;
 use crate::{Kind, Marks, Verdicts, Violation};
