@@ -52,12 +52,12 @@ pub fn is_suspect(trace: &Trace) -> bool {
 pub fn check(trace: &Trace, tagged: &Trace, verdicts: &mut Verdicts) {
     let program = &tagged.states[StateId::SOURCE];
     let Ok(module) = program.module() else { return };
-    let source =
-        Survey::new(program, module, module.definitions().map(|(id, _)| id), &Marker::Lines);
+    let marker = Marker::by_lines(module);
+    let source = Survey::new(program, module, module.definitions().map(|(id, _)| id), &marker);
     let agreed = trace.steps.indices().take_while(|&step| same_step(trace, tagged, step)).count();
     for (step, before, after) in tagged.changes().take_while(|(step, ..)| step.index() < agreed) {
         if let Some(sides) = Sides::new(tagged, step, before, after) {
-            sides.judge(&Marker::Lines, Some(&source), verdicts);
+            sides.judge(&marker, Some(&source), verdicts);
         }
     }
     if trace.changes().any(|(step, ..)| step.index() >= agreed) {

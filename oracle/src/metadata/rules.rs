@@ -86,6 +86,7 @@ impl Change<'_> {
         let is_missing = |property: &Property| {
             self.heirs(index).all(|heir| !heir.properties.contains(property))
                 && !self.consumed(index, property)
+                && !self.shares_its_header(index, property)
                 && self.loss(index, property).is_none()
         };
         may_survive && subject.properties.iter().any(is_missing) && !self.followup_applied(index)
@@ -109,18 +110,27 @@ impl Change<'_> {
         let (subject, origins) = (&self.after.loops[index], &self.lineage.origins[index]);
         let origin = &self.before.loops[*origins.first()?];
         let gained = subject.properties.iter().filter(|property| {
-            !origins.iter().any(|&it| self.owned(it, property))
+            (!origins.iter().any(|&it| self.owned(it, property))
+                || self.overreaches(index, property))
                 && !property.family().is_some_and(|family| family.is_written_by(self.pass()))
         });
         let moved = gained.filter_map(|it| Some((it, self.donor(index, it)?)));
         let (property, donor) = moved.min_by_key(|(property, _)| !property.is_promise())?;
 
         let what = if property.is_promise() { "promise" } else { "hint" };
-        let route = if subject.shares_latch { "through a shared latch" } else { "to another loop" };
+        let (route, how) = if subject.shares_latch {
+            ("through a shared latch", " One branch is now the latch of two loops.")
+        } else if origins.iter().any(|&it| self.before.loops[it].claims.contains(property)) {
+            (
+                "to the merged latch of a nest",
+                " That was a nest, and only its inner loop had promised so.",
+            )
+        } else {
+            ("to another loop", "")
+        };
         let message = format!(
-            "The loop at %{} has {property}, which belonged to {donor}.{}",
-            subject.label(),
-            if subject.shares_latch { " One branch is now the latch of two loops." } else { "" },
+            "The loop at %{} has {property}, which before the pass belonged to {donor}.{how}",
+            subject.label()
         );
         let look = format!("a {what} moved {route}");
         let violation = self.violation(Kind::MetadataMoved, &look, message, origin, subject);
@@ -137,9 +147,46 @@ impl Change<'_> {
             .ancestors(index)
             .chain([index])
             .flat_map(|it| &self.before.loops[it].claims);
-        subject.claims.contains(property)
+        subject.properties.contains(property)
+            || subject.claims.contains(property) && !self.promised_for_a_part(subject, property)
             || lists.any(|list| list.hands_down(property))
             || self.owned_as_stray(subject, property)
+    }
+
+    /// Whether the later loop `index` was made of a whole nest, and has a promise of the inner loop alone.
+    fn overreaches(&self, index: usize, property: &Property) -> bool {
+        let Lineage { heirs, origins } = &self.lineage;
+        let (subject, loops) = (&self.after.loops[index], &self.before.loops);
+        let took_in = |inner: usize, outer: usize| {
+            let mut exits =
+                loops[outer].control.iter().filter(|&it| !loops[inner].body.contains(it));
+            heirs[outer] == [index]
+                && heirs[inner] == [index]
+                && !loops[outer].claims.contains(property)
+                && exits.any(|it| subject.control.contains(it))
+        };
+        let mut promisers =
+            origins[index].iter().filter(|&&it| loops[it].claims.contains(property));
+        property.is_promise()
+            && promisers
+                .any(|&inner| self.before.ancestors(inner).any(|outer| took_in(inner, outer)))
+    }
+
+    /// Whether `subject` is a nest with one header, of which only the inner loop made the promise `property`.
+    fn promised_for_a_part(&self, subject: &Subject, property: &Property) -> bool {
+        let Some(source) = self.source.filter(|_| property.is_promise()) else {
+            return property.is_promise();
+        };
+        let is_in_subject = |it: &Subject| {
+            it.body.overlap(&subject.control) + it.body.overlap(&subject.carried) > 0
+        };
+        let promised = |it: &Subject| it.claims.contains(property);
+        let mut inner = (0..source.loops.len())
+            .filter(|&it| promised(&source.loops[it]) && is_in_subject(&source.loops[it]));
+        inner.any(|inner| {
+            let mut outer = source.ancestors(inner).map(|it| &source.loops[it]);
+            outer.any(|it| !promised(it) && is_in_subject(it))
+        })
     }
 
     /// Whether `property` lay on a branch of `subject` that was no latch, and was this loop's from the
@@ -206,16 +253,22 @@ impl Change<'_> {
         let certain = self.lineage.heirs[index].iter().copied().filter(is_certain);
         let mut survivors = (certain.map(|heir| &self.after.loops[heir]))
             .filter(|heir| likeness(subject, heir) >= SURVIVOR);
-        if self.followup_applied(index) {
+        if self.followup_applied(index) || self.shares_its_header(index, property) {
             return None;
         }
-        if self.heirs(index).any(|heir| heir.properties.contains(property)) {
+        let keepers = self.heirs(index).filter(|heir| heir.properties.contains(property));
+        let heir = match keepers.map(|heir| likeness(subject, heir)).reduce(f32::max) {
+            None => survivors.next()?,
             // A remainder or a slow path may be given an ID of its own, but a clone is not left with none.
-            let is_bare = |heir: &&Subject| heir.id.is_none() && heir.claims.is_empty();
-            let clone = survivors.filter(is_bare).find(|heir| likeness(subject, heir) >= CLONE);
-            return Some((clone?, Loss::BareClone));
-        }
-        let heir = survivors.next()?;
+            Some(best) => {
+                let is_bare = |heir: &&Subject| heir.id.is_none() && heir.claims.is_empty();
+                let clone = survivors.filter(is_bare).find(|it| likeness(subject, it) >= CLONE)?;
+                if best >= CLONE {
+                    return Some((clone, Loss::BareClone));
+                }
+                clone
+            }
+        };
         if self.consumed(index, property) {
             let ignored = property.is_forcing() && !self.transformed(index) && !self.warned();
             return ignored.then_some((heir, Loss::IgnoredHint));
@@ -230,6 +283,18 @@ impl Change<'_> {
             None => Loss::Id,
         };
         Some((heir, loss))
+    }
+
+    /// Whether the earlier loop `index` and its parent or a child now have one header, while its own latch
+    /// still has `property`. `loop-simplify` parts such loops again, and nothing is lost.
+    fn shares_its_header(&self, index: usize, property: &Property) -> bool {
+        let Lineage { heirs, origins } = &self.lineage;
+        let mut others = (0..heirs.len()).filter(|&other| self.before.nested(index, other));
+        let stands_alone =
+            |heir: usize, other| origins[heir][0] == other && !origins[heir].contains(&index);
+        let is_gone = |other: usize| !heirs[other].iter().any(|&heir| stands_alone(heir, other));
+        self.heirs(index).any(|heir| heir.latches.len() > 1 && heir.claims.contains(property))
+            && others.any(is_gone)
     }
 
     /// Whether this pass had a reason to take `property` from the earlier loop `index`. An unknown pass

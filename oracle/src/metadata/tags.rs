@@ -1,7 +1,7 @@
 //! What an instruction is recognised by after a pass: a debug line of ours, or else its name.
 
 use backedge_ir::{Attachment, Block, Function, Inst, Md, MdId, MdNode, Module, Name, Op, Operand};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 
 /// Stands for one instruction of the source, and for every copy that passes make of it.
@@ -14,8 +14,9 @@ const FIRST_LINE: u64 = 100_000_000;
 pub(super) enum Marker<'a> {
     /// From names, of which these are the source's. Free, but only a guess: passes rename at will.
     Names(FxHashSet<&'a str>),
-    /// From the lines that [`tag`] gave.
-    Lines,
+    /// From the lines that [`tag`] gave. An instruction that was speculated loses its line but keeps its
+    /// name, so these are the lines of the source's values, by function and name.
+    Lines(FxHashMap<(&'a str, &'a str), Mark>),
 }
 
 impl<'a> Marker<'a> {
@@ -28,6 +29,14 @@ impl<'a> Marker<'a> {
         Marker::Names(names.filter_map(|name| name.as_deref()).collect())
     }
 
+    pub fn by_lines(source: &'a Module) -> Marker<'a> {
+        let of_function = |function: &'a Function| {
+            let insts = function.insts();
+            insts.filter_map(move |(_, inst)| value_key(function, inst).zip(line_of(source, inst)))
+        };
+        Marker::Lines(source.functions.iter().flat_map(of_function).collect())
+    }
+
     pub fn mark(
         &self,
         module: &Module,
@@ -36,10 +45,8 @@ impl<'a> Marker<'a> {
         inst: &Inst,
     ) -> Option<Mark> {
         match self {
-            Marker::Lines => {
-                let location = module.metadata.get(&inst.attachment("dbg")?)?;
-                let Md::Word(line) = location.field("line")? else { return None };
-                line.parse().ok().filter(|&line| line >= FIRST_LINE)
+            Marker::Lines(source) => {
+                line_of(module, inst).or_else(|| source.get(&value_key(function, inst)?).copied())
             }
             Marker::Names(source) => {
                 let name = name_of(function, block, inst)?.as_str();
@@ -51,6 +58,16 @@ impl<'a> Marker<'a> {
             }
         }
     }
+}
+
+fn line_of(module: &Module, inst: &Inst) -> Option<Mark> {
+    let location = module.metadata.get(&inst.attachment("dbg")?)?;
+    let Md::Word(line) = location.field("line")? else { return None };
+    line.parse().ok().filter(|&line| line >= FIRST_LINE)
+}
+
+fn value_key<'a>(function: &'a Function, inst: &Inst) -> Option<(&'a str, &'a str)> {
+    Some((&function.name, function.locals[inst.result?].name.as_deref()?))
 }
 
 /// The name of the result, or for a terminator that of its block.

@@ -217,13 +217,21 @@ fn a_follow_up_list_replaces_the_properties_only_in_its_own_pass() {
 }
 
 #[test]
-fn a_loop_that_was_rebuilt_without_tags_is_undecided() {
+fn a_loop_is_undecided_only_without_both_tags_and_names() {
     let rebuild = |module: &mut Module| {
         attach(module, "last", 1);
         strip(module, "inner");
         module.functions[0].insts_mut().for_each(|it| it.metadata.retain(|it| it.kind != "dbg"));
     };
-    let verdicts = judge(&program(&[], &[PROGRESS]), "plugin", rebuild);
+    let source = program(&[], &[PROGRESS]);
+    assert_eq!(
+        looks(&source, "plugin", rebuild),
+        ["metadata-moved: a promise moved to another loop"]
+    );
+    let verdicts = judge(&source, "plugin", |module| {
+        rebuild(module);
+        forget_names(module);
+    });
     assert_eq!(verdicts.violations, []);
     let kinds: Vec<Kind> = verdicts.undecided.iter().map(|(kind, _)| *kind).collect();
     assert_eq!(kinds, [Kind::MetadataMoved, Kind::MetadataDropped]);
