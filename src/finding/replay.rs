@@ -1,0 +1,85 @@
+//! Runs a stored finding again, perhaps on another release.
+
+use super::Finding;
+use crate::Error;
+use crate::examine::{Depth, Examiner};
+use backedge_case::Case;
+use backedge_driver::Error as Refusal;
+use backedge_oracle::Kind;
+use serde::Serialize;
+
+/// What one LLVM makes of a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", content = "reason", rename_all = "kebab-case")]
+pub(crate) enum Replay {
+    /// The same kind of fault, in the same pass.
+    Fails,
+    /// Another fault stands in the way, or this one is blamed on another pass.
+    FailsOtherwise(String),
+    Passes,
+    NoPass(String),
+    NoFlag(String),
+    NoTarget(String),
+    /// The release cannot read the program.
+    NoSyntax(String),
+    Undecided(String),
+}
+
+impl Replay {
+    /// A word or two for a table.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Replay::Fails => "FAILS",
+            Replay::FailsOtherwise(_) => "other fault",
+            Replay::Passes => "passes",
+            Replay::NoPass(_) => "no pass",
+            Replay::NoFlag(_) => "no flag",
+            Replay::NoTarget(_) => "no target",
+            Replay::NoSyntax(_) => "no syntax",
+            Replay::Undecided(_) => "undecided",
+        }
+    }
+
+    /// Why it neither plainly fails nor passes.
+    pub fn reason(&self) -> Option<&str> {
+        use Replay::*;
+        match self {
+            Fails | Passes => None,
+            FailsOtherwise(why) | NoPass(why) | NoFlag(why) | NoTarget(why) | NoSyntax(why)
+            | Undecided(why) => Some(why),
+        }
+    }
+}
+
+pub(crate) fn replay(
+    examiner: &mut Examiner,
+    finding: &Finding,
+    case: &Case,
+) -> Result<Replay, Error> {
+    let runner = examiner.runner();
+    if let Some(triple) = finding.target.as_ref().filter(|it| !runner.llvm().supports_target(it)) {
+        return Ok(Replay::NoTarget(triple.clone()));
+    }
+    let accepted = runner.validate(&case.pipeline, &case.flags);
+    match accepted.and_then(|()| runner.read(case.program.text().as_bytes(), None)) {
+        Ok(_) => {}
+        Err(Refusal::BadPipeline { message }) => return Ok(Replay::NoPass(message)),
+        Err(Refusal::BadFlag { flag, .. }) => return Ok(Replay::NoFlag(flag)),
+        Err(Refusal::UnknownTarget { triple }) => return Ok(Replay::NoTarget(triple)),
+        Err(error @ (Refusal::BadProgram { .. } | Refusal::InvalidProgram { .. })) => {
+            return Ok(Replay::NoSyntax(error.to_string()));
+        }
+        Err(error) => return Err(Error::other(error)),
+    }
+    let examination = examiner.examine(case, Depth::Only(finding.kind))?;
+    let mut violations = examination.found.iter().map(|found| &found.violation);
+    if violations.clone().any(|it| it.kind == finding.kind && it.pass == finding.pass) {
+        return Ok(Replay::Fails);
+    }
+    let is_fatal = |kind| matches!(kind, Kind::Crash | Kind::Hang | Kind::InvalidIr);
+    if let Some(other) = violations.find(|it| it.kind == finding.kind || is_fatal(it.kind)) {
+        return Ok(Replay::FailsOtherwise(format!("{} in {}", other.kind, other.pass)));
+    }
+    let doubt = examination.undecided.iter().find(|(kind, _)| *kind == finding.kind);
+    Ok(doubt.map_or(Replay::Passes, |(_, reason)| Replay::Undecided(reason.clone())))
+}
