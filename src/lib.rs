@@ -4,6 +4,7 @@
 //! reduces each failure to a small reproducer. Most users want the `backedge` command; this library
 //! holds that command and the entry points of the fuzz targets.
 
+mod campaign;
 mod cli;
 mod error;
 mod examine;
@@ -12,6 +13,7 @@ mod guide;
 mod load;
 mod report;
 mod summary;
+mod triage;
 
 pub use cli::main;
 use error::Error;

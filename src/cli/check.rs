@@ -1,11 +1,176 @@
 //! `backedge check`.
 
 use super::Status;
+use super::options::{self, LlvmOptions, TriageOptions};
 use crate::Error;
+use crate::campaign::STACK_BYTES;
+use crate::examine::{Depth, Examiner, Found};
+use crate::finding::{self, Effort, Origin, Store};
+use crate::load::{self, Wishes};
+use crate::summary::{Row, Summary, Tally};
+use crate::triage::Triage;
+use backedge_case::{Case, Pipeline, passes};
+use backedge_driver::Runner;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  backedge check test.ll --passes 'loop(loop-rotate,indvars)'
+  backedge check llvm/test/Transforms/LICM --llvm build --out findings/new";
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// .ll and .bc files, or folders of them
+    #[arg(value_name = "FILE_OR_DIR", required = true)]
+    paths: Vec<PathBuf>,
 
-pub(crate) fn run(_: Args) -> Result<Status, Error> {
-    Err(Error::Usage("this command is not built yet".to_owned()))
+    /// The pipeline, as for `opt -passes` [default: each file's RUN lines, else the loop passes of -O3]
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<Pipeline>,
+
+    /// Reduce the findings, and store them here
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Store findings as they are found
+    #[arg(long)]
+    no_reduce: bool,
+
+    /// How many files are checked at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    triage: TriageOptions,
+
+    #[command(flatten)]
+    llvm: LlvmOptions,
+}
+
+struct Checker<'a> {
+    args: &'a Args,
+    wishes: Wishes,
+    triage: Triage,
+    store: Option<Store>,
+}
+
+/// What one file gave.
+#[derive(Default)]
+struct Checked {
+    tally: Tally,
+    rows: Vec<Row>,
+    /// What kept the file, or one of its cases, from being checked.
+    errors: Vec<String>,
+}
+
+impl Checker<'_> {
+    fn check(&self, examiner: &mut Examiner, path: &Path) -> Checked {
+        let mut checked = Checked::default();
+        let size = path.metadata().map_or(0, |it| it.len() as usize);
+        examiner.runner().set_limits(self.args.llvm.limits(size));
+        let cases = load::cases(examiner.runner(), path, &self.wishes).unwrap_or_else(|error| {
+            checked.errors.push(error.to_string());
+            Vec::new()
+        });
+        for case in cases {
+            examiner.runner().set_limits(self.args.llvm.limits(case.program.text().len()));
+            let rows = examiner.examine(&case, Depth::Thorough).and_then(|examination| {
+                let rows =
+                    examination.found.iter().map(|found| self.row(examiner, path, &case, found));
+                let rows: Vec<Row> = rows.collect::<Result<_, Error>>()?;
+                checked.tally.count(&examination);
+                Ok(rows)
+            });
+            match rows {
+                Ok(rows) => checked.rows.extend(rows),
+                Err(error) => {
+                    if !matches!(error, Error::Usage(_) | Error::Write { .. }) {
+                        checked.tally.count_harness_error();
+                    }
+                    checked.errors.push(format!("{}: {error}", path.display()));
+                }
+            }
+        }
+        checked
+    }
+
+    fn row(
+        &self,
+        examiner: &mut Examiner,
+        path: &Path,
+        case: &Case,
+        found: &Found,
+    ) -> Result<Row, Error> {
+        let tier = Some(passes::tier(&case.pipeline, &case.flags));
+        let row = Row {
+            tier,
+            files: vec![path.display().to_string()],
+            ..Row::of_violation(&found.violation)
+        };
+        let Some(store) = &self.store else { return Ok(self.triage.judge(row, case)) };
+        let effort = Effort {
+            candidates: if self.args.no_reduce { 0 } else { Effort::CANDIDATES },
+            stop: &|| false,
+        };
+        let Some(draft) =
+            finding::prepare(examiner, case, found, Origin::File(path.to_owned()), effort)?
+        else {
+            return Ok(self.triage.judge(row, case));
+        };
+        let dir = store.add(draft)?.dir;
+        let stored = finding::list(&dir)?
+            .pop()
+            .map(|(_, finding)| self.triage.row(store, &dir, finding))
+            .transpose()?;
+        Ok(Row {
+            count: 1,
+            ..stored.map_or(row.clone(), |stored| Row {
+                files: row.files,
+                message: row.message,
+                ..stored
+            })
+        })
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<Status, Error> {
+    let files = load::files(&args.paths)?;
+    let llvm = args.llvm.find(args.passes.as_ref())?;
+    args.llvm.validate(&mut Runner::new(&llvm, args.llvm.limits(0)), args.passes.as_ref())?;
+    let checker = Checker {
+        args: &args,
+        wishes: args.llvm.wishes(args.passes.clone()),
+        triage: args.triage.open(&args.llvm, args.passes.as_ref())?,
+        store: args.out.as_deref().map(Store::open).transpose()?,
+    };
+
+    let progress = ProgressBar::new(files.len() as u64);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(options::jobs(args.jobs).min(files.len()));
+    let results: Vec<Checked> =
+        pool.stack_size(STACK_BYTES).build().map_err(Error::other)?.install(|| {
+            let new_examiner = || Examiner::new(&llvm, args.llvm.limits(0));
+            let checked = files
+                .par_iter()
+                .map_init(new_examiner, |examiner, file| checker.check(examiner, file));
+            checked.inspect(|_| progress.inc(1)).collect()
+        });
+    progress.finish_and_clear();
+
+    let mut summary = Summary::new(Some(llvm.version()));
+    let mut has_failed = false;
+    for Checked { tally, rows, errors } in results {
+        summary.tally.add(&tally);
+        rows.into_iter().for_each(|row| summary.add(row));
+        errors.iter().for_each(|error| eprintln!("error: {error}"));
+        has_failed |= !errors.is_empty();
+    }
+    if summary.cases > 0 || args.llvm.json {
+        summary.print(args.llvm.json)?;
+    }
+    Ok(if has_failed { Status::Failed } else { summary.status() })
 }

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::load::Wishes;
+use crate::triage::Triage;
 use backedge_case::{Element, Pipeline};
 use backedge_driver::{Limits, Llvm, Runner};
 use backedge_oracle::Severity;
@@ -107,6 +108,16 @@ impl LlvmOptions {
     /// What the command line says about a user's files.
     pub fn wishes(&self, passes: Option<Pipeline>) -> Wishes {
         Wishes { passes, flags: self.flags.clone(), target: self.target.clone() }
+    }
+}
+
+impl TriageOptions {
+    /// Reads the known findings and finds the baseline, so that a mistake in either shows at once.
+    pub fn open(&self, llvm: &LlvmOptions, pipeline: Option<&Pipeline>) -> Result<Triage, Error> {
+        let find =
+            |spec: &String| LlvmOptions { llvm: Some(spec.clone()), ..llvm.clone() }.find(pipeline);
+        let baseline = self.baseline.as_ref().map(find).transpose()?;
+        Triage::new(&self.known, baseline.map(|baseline| (baseline, llvm.limits(0))))
     }
 }
 

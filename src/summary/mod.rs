@@ -1,0 +1,188 @@
+//! What a command found: the JSON object, the closing tables and the exit status.
+
+mod tally;
+mod text;
+
+pub(crate) use tally::{PassCount, Tally};
+
+use crate::Error;
+use crate::cli::{self, Status};
+use crate::examine::Examination;
+use crate::finding::Finding;
+use backedge_case::passes::Tier;
+use backedge_driver::Version;
+use backedge_oracle::{Kind, Severity, Violation};
+use serde::Serialize;
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+
+const FORMAT: u32 = 1;
+
+/// The object that `--json` prints. It derefs to its tally.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Summary {
+    format: u32,
+    pub llvm: Release,
+    /// The cases that an earlier run had finished.
+    pub resumed: u64,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub findings: Vec<Row>,
+    /// What only some commands have to say.
+    #[serde(flatten)]
+    pub more: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Release {
+    /// `None` if no LLVM ran.
+    pub version: Option<String>,
+}
+
+/// One finding, or one violation that was not stored.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Row {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub pass: String,
+    pub cause: String,
+    pub signatures: Vec<String>,
+    pub count: u64,
+    pub known: bool,
+    /// Whether the baseline passes it; `None` if there was none, or it could not run the case.
+    pub regression: Option<bool>,
+    pub tier: Option<Tier>,
+    pub message: String,
+    pub dir: Option<String>,
+    /// The user's files that show it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+}
+
+impl Row {
+    pub fn of_violation(violation: &Violation) -> Row {
+        Row {
+            kind: violation.kind,
+            severity: violation.severity,
+            pass: violation.pass.to_string(),
+            cause: violation.signature(),
+            signatures: vec![violation.signature()],
+            count: 1,
+            known: false,
+            regression: None,
+            tier: None,
+            message: violation.message.clone(),
+            dir: None,
+            files: Vec::new(),
+        }
+    }
+
+    pub fn of_finding(finding: &Finding, dir: &Path) -> Row {
+        Row {
+            kind: finding.kind,
+            severity: finding.severity,
+            pass: finding.pass.to_string(),
+            cause: finding.cause.clone(),
+            signatures: finding.signatures.clone(),
+            count: finding.count,
+            known: false,
+            regression: finding.regression,
+            tier: Some(finding.tier),
+            message: finding.message.clone(),
+            dir: Some(dir.display().to_string()),
+            files: Vec::new(),
+        }
+    }
+
+    /// Errors first, then by kind, pass and cause.
+    fn order(&self) -> impl Ord + use<> {
+        (
+            self.severity != Severity::Error,
+            self.kind.to_string(),
+            self.pass.clone(),
+            self.cause.clone(),
+        )
+    }
+}
+
+impl Summary {
+    pub fn new(llvm: Option<Version>) -> Summary {
+        Summary {
+            format: FORMAT,
+            llvm: Release { version: llvm.map(|version| version.to_string()) },
+            resumed: 0,
+            tally: Tally::default(),
+            findings: Vec::new(),
+            more: serde_json::Map::new(),
+        }
+    }
+
+    /// Counts one case. Its violations are for the caller to add.
+    pub fn count(&mut self, examination: &Examination) {
+        self.tally.count(examination);
+    }
+
+    /// Adds `row`, or joins it to the row of the same cause.
+    pub fn add(&mut self, row: Row) {
+        let Some(same) = self.findings.iter_mut().find(|it| it.cause == row.cause) else {
+            let at = self.findings.partition_point(|it| it.order() < row.order());
+            return self.findings.insert(at, row);
+        };
+        same.count += row.count;
+        same.known &= row.known;
+        same.regression = same.regression.max(row.regression);
+        for (list, more) in [(&mut same.signatures, row.signatures), (&mut same.files, row.files)] {
+            list.extend(more);
+            list.sort();
+            list.dedup();
+        }
+    }
+
+    pub fn print(&self, json: bool) -> Result<(), Error> {
+        let text = if json {
+            serde_json::to_string_pretty(self).map_err(Error::other)? + "\n"
+        } else {
+            self.to_string()
+        };
+        cli::print(&text)
+    }
+
+    /// The exit status of a command for which every finding counts.
+    pub fn status(&self) -> Status {
+        self.status_if(|_| true)
+    }
+
+    /// The exit status of a campaign, which fails only on a new finding of `fail_on` or worse.
+    pub fn gate(&self, fail_on: Option<Severity>) -> Status {
+        let is_bad_enough = |row: &Row| {
+            fail_on.is_some_and(|it| it == row.severity || row.severity == Severity::Error)
+        };
+        self.status_if(|row| !row.known && is_bad_enough(row))
+    }
+
+    fn status_if(&self, fails: impl Fn(&Row) -> bool) -> Status {
+        if self.harness_errors > 0 {
+            Status::Failed
+        } else if self.findings.iter().any(fails) {
+            Status::Found
+        } else if self.decided == 0 && self.findings.is_empty() {
+            Status::Undecided
+        } else {
+            Status::Clean
+        }
+    }
+}
+
+impl Deref for Summary {
+    type Target = Tally;
+
+    fn deref(&self) -> &Tally {
+        &self.tally
+    }
+}
+
+impl DerefMut for Summary {
+    fn deref_mut(&mut self) -> &mut Tally {
+        &mut self.tally
+    }
+}
