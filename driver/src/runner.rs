@@ -17,7 +17,8 @@ const COSTLY_TRANSCRIPT_BYTES: usize = 256 << 10;
 const READING_TIME_PER_MEGABYTE: Duration = Duration::from_secs(2);
 
 /// The vectorizer is left out: asked for remarks, it goes on analysing loops that it would have given up on.
-const REMARK_FLAGS: [&str; 2] = ["-pass-remarks=^(licm|loop-([^v]|vers))", "-pass-remarks-missed=^loop-([^v]|vers)"];
+const REMARK_FLAGS: [&str; 2] =
+    ["-pass-remarks=^(licm|loop-([^v]|vers))", "-pass-remarks-missed=^loop-([^v]|vers)"];
 
 /// What LLVM may spend on one case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +111,11 @@ impl Runner {
         Ok(self.trace(case, Watch::Nothing, true, 0)?.end)
     }
 
+    /// As [`Runner::run_unobserved`], in the lasting worker: the cheapest way to learn what a case covers.
+    pub fn run_for_coverage(&mut self, case: &Case) -> Result<End, Error> {
+        Ok(self.trace(case, Watch::Nothing, false, 0)?.end)
+    }
+
     /// Has LLVM read, verify and print a module, given as text or bitcode. `target` replaces its triple.
     pub fn read(&mut self, bytes: &[u8], target: Option<&str>) -> Result<Program, Error> {
         if let Some(triple) = target.filter(|triple| !self.llvm.supports_target(triple)) {
@@ -151,7 +157,10 @@ impl Runner {
             let regions = markers::mark_regions(&mut pipeline);
             (pipeline.to_string(), regions)
         };
-        let remarks = REMARK_FLAGS.iter().filter(|_| self.wants_remarks && !fresh).map(|&flag| flag.to_owned());
+        let remarks = REMARK_FLAGS
+            .iter()
+            .filter(|_| self.wants_remarks && !fresh)
+            .map(|&flag| flag.to_owned());
         let flags = remarks.chain(flags::screen(&case.flags)?).collect();
         let program = case.program.text().as_bytes();
         let job = Job { program, triple: None, passes: &passes, flags, watch, fresh };

@@ -1,11 +1,162 @@
-//! `backedge doctor`.
+//! `backedge doctor`: the LLVMs on this machine, and what each can do.
 
-use super::Status;
+use super::{Status, print};
 use crate::Error;
+use backedge_case::Pipeline;
+use backedge_driver::{Coverage, Limits, Llvm, NEWEST_RELEASE, Runner};
+use comfy_table::{Table, presets};
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// The targets that programs are generated for, as short name and triple.
+const TARGETS: &[(&str, &str)] = &[
+    ("x86-64", "x86_64-unknown-linux-gnu"),
+    ("aarch64", "aarch64-unknown-linux-gnu"),
+    ("riscv64", "riscv64-unknown-linux-gnu"),
+    ("amdgcn", "amdgcn-amd-amdhsa"),
+    ("nvptx64", "nvptx64-nvidia-cuda"),
+];
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(
+    after_help = "Examples:\n  backedge doctor\n  backedge doctor --llvm ~/llvm/build --plugin ./MyPass.so"
+)]
+pub(crate) struct Args {
+    /// Look only at this one: a major version, a libLLVM, an opt, or a build or install folder
+    #[arg(long, value_name = "LLVM")]
+    llvm: Option<String>,
 
-pub(crate) fn run(_: Args) -> Result<Status, Error> {
-    Err(Error::Usage("this command is not built yet".to_owned()))
+    /// Make sure that this pass plugin loads; may repeat
+    #[arg(long = "plugin", value_name = "FILE.so")]
+    plugins: Vec<PathBuf>,
+
+    /// Print one JSON object on stdout
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    format: u32,
+    /// The first is the default.
+    llvms: Vec<Abilities>,
+    unusable: Vec<Unusable>,
+}
+
+#[derive(Serialize)]
+struct Unusable {
+    path: String,
+    reason: String,
+}
+
+#[derive(Serialize)]
+struct Abilities {
+    version: String,
+    path: String,
+    library: bool,
+    tested: bool,
+    assertions: bool,
+    opt: bool,
+    lli: bool,
+    polly: bool,
+    targets: Vec<&'static str>,
+    /// How many blocks of loop code can be counted, if any can.
+    blocks: Option<usize>,
+}
+
+impl Abilities {
+    fn of(llvm: &Llvm) -> Abilities {
+        let knows = |opt: &Llvm, passes: &str| {
+            passes.parse().is_ok_and(|pipeline: Pipeline| {
+                Runner::new(opt, Limits::default()).validate(&pipeline, &[]).is_ok()
+            })
+        };
+        let polly =
+            if llvm.version().major >= 22 { "function(polly)" } else { "function(polly-prepare)" };
+        let opt = llvm.through_opt().ok();
+        Abilities {
+            version: llvm.version().to_string(),
+            path: llvm.path().display().to_string(),
+            library: llvm.is_library(),
+            tested: llvm.version().major <= NEWEST_RELEASE,
+            assertions: llvm.has_assertions(),
+            opt: opt.is_some(),
+            lli: llvm.tool("lli").is_some(),
+            polly: opt.is_some_and(|opt| knows(&opt, polly)),
+            targets: TARGETS
+                .iter()
+                .filter(|(_, triple)| llvm.supports_target(triple))
+                .map(|&(name, _)| name)
+                .collect(),
+            blocks: Coverage::new(llvm).ok().map(|coverage| coverage.list().blocks.len()),
+        }
+    }
+}
+
+impl Report {
+    fn text(&self) -> String {
+        let mut table = Table::new();
+        table.load_preset(presets::NOTHING);
+        table.set_header([
+            "LLVM",
+            "assertions",
+            "coverage",
+            "opt",
+            "lli",
+            "Polly",
+            "targets",
+            "runs through",
+        ]);
+        for llvm in &self.llvms {
+            let abilities =
+                [llvm.assertions, llvm.blocks.is_some(), llvm.opt, llvm.lli, llvm.polly];
+            let words = abilities.map(|has| if has { "yes" } else { "no" });
+            let targets = if llvm.targets.len() == TARGETS.len() {
+                "all".to_owned()
+            } else {
+                llvm.targets.join(" ")
+            };
+            table.add_row([&[llvm.version.as_str()], &words[..], &[&targets, &llvm.path]].concat());
+        }
+        let mut text = table.trim_fmt() + "\n\n";
+        if self.llvms.len() > 1 {
+            text += "The first is the default. Choose another with --llvm and its major version or its path.\n";
+        }
+        text += "Plugins and Polly need opt. Coverage needs a libLLVM for x86-64 that has its symbols.\n";
+        for llvm in self.llvms.iter().filter(|llvm| !llvm.tested) {
+            text += &format!(
+                "LLVM {} is newer than {NEWEST_RELEASE}, the last that backedge was tested on.\n",
+                llvm.version
+            );
+        }
+        for Unusable { path, reason } in &self.unusable {
+            text += &format!("Cannot use {path}: {reason}\n");
+        }
+        text
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<Status, Error> {
+    let mut report = Report { format: 1, llvms: Vec::new(), unusable: Vec::new() };
+    if args.llvm.is_none() && args.plugins.is_empty() {
+        for (path, llvm) in Llvm::all() {
+            match llvm {
+                Ok(llvm) => report.llvms.push(Abilities::of(&llvm)),
+                Err(error) => report
+                    .unusable
+                    .push(Unusable { path: path.display().to_string(), reason: error.to_string() }),
+            }
+        }
+    }
+    if report.llvms.is_empty() {
+        report.llvms.push(Abilities::of(
+            &Llvm::find(args.llvm.as_deref(), &args.plugins).map_err(Error::other)?,
+        ));
+    }
+    print(&if args.json {
+        serde_json::to_string(&report).map_err(Error::other)? + "\n"
+    } else {
+        report.text()
+    })?;
+    Ok(Status::Clean)
 }

@@ -63,7 +63,8 @@ impl Worker {
         let api = Box::leak(Box::new(opened.bind(path)?));
         watch::capture_error_stream(api, log)?;
         // SAFETY: the command made the board from this library, and LLVM starts no thread while it loads.
-        unsafe { traps::arm(api.stream_write) }.map_err(|error| format!("breakpoints cannot be set in it: {error}"))?;
+        unsafe { traps::arm(api.stream_write) }
+            .map_err(|error| format!("breakpoints cannot be set in it: {error}"))?;
         Ok(Worker { api, major, flags: Some(Vec::new()), machines: FxHashMap::default() })
     }
 

@@ -52,7 +52,9 @@ pub fn role(class: &str, pipeline: &Pipeline) -> Role {
         let known =
             passes::all().flat_map(|pass| pass.classes.iter().map(|&class| (pass.name, class)));
         let mut names = FxHashMap::<_, Vec<_>>::default();
-        for (name, class) in known.chain(POLLY.iter().copied()).chain(rows().map(|(_, name, class)| (name, class))) {
+        for (name, class) in
+            known.chain(POLLY.iter().copied()).chain(rows().map(|(_, name, class)| (name, class)))
+        {
             let names = names.entry(class).or_default();
             if !names.contains(&name) {
                 names.push(name);
