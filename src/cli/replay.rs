@@ -1,11 +1,216 @@
 //! `backedge replay`.
 
-use super::Status;
-use crate::Error;
+use super::options::{self, LlvmOptions};
+use super::{Status, print};
+use crate::examine::Examiner;
+use crate::finding::{self, Finding, Replay};
+use crate::summary::{Row, Summary};
+use crate::{Error, load};
+use backedge_driver::Version;
+use comfy_table::{Table, presets};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const EXAMPLES: &str = "\
+Examples:
+  backedge replay findings/new/crash-loop-bound-split-1f0c9a22 --llvm build
+  backedge replay findings/known --llvm 20 --llvm 21 --llvm 22
+
+Exit status: 1 if any finding fails on any of the LLVMs, 0 if none does, 3 if none could be run.";
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The folders of findings, or folders of such folders
+    #[arg(value_name = "FINDING_DIR", required = true)]
+    dirs: Vec<PathBuf>,
 
-pub(crate) fn run(_: Args) -> Result<Status, Error> {
-    Err(Error::Usage("this command is not built yet".to_owned()))
+    /// A major version, a libLLVM, an opt, or a build or install folder; may repeat [default: the Rust
+    /// toolchain's]
+    #[arg(long = "llvm", value_name = "LLVM")]
+    llvms: Vec<String>,
+
+    /// A pass plugin to load into opt; may repeat
+    #[arg(long = "plugin", value_name = "FILE.so")]
+    plugins: Vec<PathBuf>,
+
+    /// A flag for LLVM, besides the finding's own; may repeat
+    #[arg(long = "flag", value_name = "FLAG", allow_hyphen_values = true)]
+    flags: Vec<String>,
+
+    /// A target triple, in place of the finding's own
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+
+    /// CPU seconds for one run of LLVM [default: 2, and more for a large file]
+    #[arg(long, value_name = "SECONDS", value_parser = options::duration)]
+    timeout: Option<Duration>,
+
+    /// Print one JSON object on stdout
+    #[arg(long)]
+    json: bool,
+}
+
+/// One LLVM: a column of the table.
+struct Column {
+    options: LlvmOptions,
+    version: Version,
+    examiner: Examiner,
+}
+
+impl Column {
+    fn new(args: &Args, llvm: Option<&String>) -> Result<Column, Error> {
+        let options = LlvmOptions {
+            llvm: llvm.cloned(),
+            plugins: args.plugins.clone(),
+            flags: args.flags.clone(),
+            target: args.target.clone(),
+            timeout: args.timeout.map(|it| it.as_secs_f64()),
+            json: args.json,
+        };
+        let llvm = options.find(None)?;
+        let mut examiner = Examiner::new(&llvm, options.limits(0));
+        options.validate(examiner.runner(), None)?;
+        Ok(Column { version: llvm.version(), examiner, options })
+    }
+
+    fn replay(&mut self, dir: &Path, finding: &Finding) -> Result<Replay, Error> {
+        let mut case = finding.case(dir)?;
+        // What our own parser cannot read is a damaged file, not the syntax of another release.
+        if case.program.module().is_err() || self.options.target.is_some() {
+            let target = self.options.target.as_deref();
+            case.program =
+                load::program(self.examiner.runner(), &Finding::input_path(dir), target)?;
+        }
+        case.flags.extend(self.options.flags.iter().cloned());
+        let limits = self.options.limits(case.program.text().len());
+        match self.options.find(Some(&case.pipeline)) {
+            // A Polly pipeline runs through opt.
+            Ok(llvm) if llvm.is_library() != self.examiner.runner().llvm().is_library() => {
+                finding::replay(
+                    &mut Examiner::new(&llvm, limits),
+                    finding.kind,
+                    &finding.pass,
+                    &case,
+                )
+            }
+            Ok(_) => {
+                self.examiner.runner().set_limits(limits);
+                finding::replay(&mut self.examiner, finding.kind, &finding.pass, &case)
+            }
+            Err(error) => Ok(Replay::NoPass(error.to_string())),
+        }
+    }
+}
+
+/// One finding: a row of the table.
+struct Line {
+    dir: PathBuf,
+    finding: Finding,
+    replays: Vec<Replay>,
+}
+
+/// Where the fault came and went, among the releases that gave a plain answer.
+fn history(versions: &[Version], replays: &[Replay]) -> Vec<String> {
+    let plain =
+        versions.iter().zip(replays).filter(|(_, it)| matches!(it, Replay::Fails | Replay::Passes));
+    let mut answers: Vec<_> =
+        plain.map(|(version, replay)| (*version, *replay == Replay::Fails)).collect();
+    answers.sort_by_key(|(version, _)| (version.major, version.minor, version.patch));
+    let changes =
+        answers.windows(2).filter(|pair| pair[0].1 != pair[1].1 && pair[0].0 != pair[1].0);
+    changes
+        .map(|pair| format!("{} {}", if pair[1].1 { "new in" } else { "fixed in" }, pair[1].0))
+        .collect()
+}
+
+fn table(versions: &[Version], lines: &[Line]) -> String {
+    let mut table = Table::new();
+    let header = ["finding".to_owned()].into_iter().chain(versions.iter().map(Version::to_string));
+    table.load_preset(presets::NOTHING).set_header(header.chain([String::new()]));
+    let mut notes = String::new();
+    for Line { dir, replays, .. } in lines {
+        let name = dir.file_name().unwrap_or(dir.as_os_str()).to_string_lossy().into_owned();
+        for (version, replay) in versions.iter().zip(replays) {
+            if let Some(reason) = replay.reason() {
+                notes += &format!("{name} on {version}: {}: {reason}\n", replay.status());
+            }
+        }
+        let cells = [name].into_iter().chain(replays.iter().map(|it| it.status().to_owned()));
+        table.add_row(cells.chain([history(versions, replays).join(", ")]));
+    }
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    format!("{}\n{}{notes}", table.trim_fmt(), if notes.is_empty() { "" } else { "\n" })
+}
+
+/// `findings` holds those that still fail somewhere, and `replays` every answer.
+fn summary(versions: &[Version], lines: &[Line]) -> Summary {
+    let mut summary = Summary::new(versions.last().copied());
+    let mut all = Vec::new();
+    for Line { dir, finding, replays } in lines {
+        let count = |wanted: &Replay| replays.iter().filter(|it| *it == wanted).count() as u64;
+        let failures = count(&Replay::Fails);
+        summary.cases += replays.len() as u64;
+        summary.decided += failures + count(&Replay::Passes);
+        if failures > 0 {
+            summary.findings.push(Row { count: failures, ..Row::of_finding(finding, dir) });
+        }
+        let result = |(version, replay): (&Version, &Replay)| json!({"llvm": version.to_string(), "status": replay.status(), "reason": replay.reason()});
+        let results: Vec<_> = versions.iter().zip(replays).map(result).collect();
+        let (dir, history) = (dir.display().to_string(), history(versions, replays));
+        all.push(
+            json!({"dir": dir, "cause": finding.cause, "results": results, "history": history}),
+        );
+    }
+    summary.more.insert("replays".into(), all.into());
+    summary
+}
+
+pub(crate) fn run(args: Args) -> Result<Status, Error> {
+    let mut findings = Vec::new();
+    for dir in &args.dirs {
+        let listed = if dir.is_file() { Vec::new() } else { finding::list(dir)? };
+        if listed.is_empty() {
+            return Err(Error::Usage(format!(
+                "{} holds no finding; give a folder with a finding.json, or a folder of such folders",
+                dir.display()
+            )));
+        }
+        findings.extend(listed);
+    }
+    let llvms = args.llvms.iter().map(Some).chain(args.llvms.is_empty().then_some(None));
+    let mut columns: Vec<_> =
+        llvms.map(|llvm| Column::new(&args, llvm)).collect::<Result<_, _>>()?;
+    let versions: Vec<_> = columns.iter().map(|column| column.version).collect();
+
+    let mut lines = Vec::new();
+    for (dir, finding) in findings {
+        let replays = columns
+            .iter_mut()
+            .map(|column| column.replay(&dir, &finding))
+            .collect::<Result<_, _>>()?;
+        lines.push(Line { dir, finding, replays });
+    }
+    let summary = summary(&versions, &lines);
+    if args.json {
+        summary.print(true)?
+    } else {
+        print(&table(&versions, &lines))?
+    }
+    Ok(summary.status())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_that_lacks_the_pass_neither_brings_nor_fixes_a_bug() {
+        let versions = [22, 17, 18, 19, 20].map(|major| Version { major, minor: 1, patch: 0 });
+        let no_pass = || Replay::NoPass(String::new());
+        let replays = [Replay::Passes, no_pass(), Replay::Passes, Replay::Fails, no_pass()];
+        assert_eq!(history(&versions, &replays), ["new in 19.1.0", "fixed in 22.1.0"]);
+        assert!(history(&versions[..2], &[Replay::Fails, no_pass()]).is_empty());
+    }
 }

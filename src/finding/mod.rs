@@ -14,7 +14,7 @@ mod shortcuts;
 mod store;
 
 pub(crate) use draft::Draft;
-pub(crate) use prepare::{Effort, Origin, prepare, prepare_with_checkpoints};
+pub(crate) use prepare::{Effort, Origin, prepare, prepare_with_checkpoints, size};
 pub(crate) use record::Finding;
 pub(crate) use replay::{Replay, replay};
 pub(crate) use store::{Store, Stored, list};

@@ -130,7 +130,8 @@ fn shrink(
     (history, candidates)
 }
 
-fn size(program: &Program) -> usize {
+/// The number of instructions.
+pub(crate) fn size(program: &Program) -> usize {
     program
         .module()
         .map_or(0, |module| module.functions.iter().map(|function| function.size()).sum())

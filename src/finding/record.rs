@@ -116,9 +116,13 @@ impl Finding {
         serde_json::to_string_pretty(self).expect("a finding has only string keys") + "\n"
     }
 
+    pub fn input_path(dir: &Path) -> PathBuf {
+        dir.join(INPUT)
+    }
+
     /// The reduced case, from the `input.ll` in `dir`.
     pub fn case(&self, dir: &Path) -> Result<Case, Error> {
-        let path = dir.join(INPUT);
+        let path = Finding::input_path(dir);
         let text = std::fs::read_to_string(&path).map_err(Error::reading(&path))?;
         Ok(Case {
             program: Program::from_text(text),

@@ -1,16 +1,13 @@
 //! Runs a stored finding again, perhaps on another release.
 
-use super::Finding;
 use crate::Error;
 use crate::examine::{Depth, Examiner};
 use backedge_case::Case;
 use backedge_driver::Error as Refusal;
 use backedge_oracle::Kind;
-use serde::Serialize;
 
 /// What one LLVM makes of a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "status", content = "reason", rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Replay {
     /// The same kind of fault, in the same pass.
     Fails,
@@ -26,16 +23,16 @@ pub(crate) enum Replay {
 }
 
 impl Replay {
-    /// A word or two for a table.
-    pub fn label(&self) -> &'static str {
+    /// Its name in a table and in JSON.
+    pub fn status(&self) -> &'static str {
         match self {
-            Replay::Fails => "FAILS",
-            Replay::FailsOtherwise(_) => "other fault",
+            Replay::Fails => "fails",
+            Replay::FailsOtherwise(_) => "fails-otherwise",
             Replay::Passes => "passes",
-            Replay::NoPass(_) => "no pass",
-            Replay::NoFlag(_) => "no flag",
-            Replay::NoTarget(_) => "no target",
-            Replay::NoSyntax(_) => "no syntax",
+            Replay::NoPass(_) => "no-pass",
+            Replay::NoFlag(_) => "no-flag",
+            Replay::NoTarget(_) => "no-target",
+            Replay::NoSyntax(_) => "no-syntax",
             Replay::Undecided(_) => "undecided",
         }
     }
@@ -51,13 +48,16 @@ impl Replay {
     }
 }
 
+/// Whether `case` shows a fault of this kind in this pass.
 pub(crate) fn replay(
     examiner: &mut Examiner,
-    finding: &Finding,
+    kind: Kind,
+    pass: &str,
     case: &Case,
 ) -> Result<Replay, Error> {
     let runner = examiner.runner();
-    if let Some(triple) = finding.target.as_ref().filter(|it| !runner.llvm().supports_target(it)) {
+    let triple = case.program.module().ok().and_then(|module| module.triple.as_ref());
+    if let Some(triple) = triple.filter(|it| !runner.llvm().supports_target(it)) {
         return Ok(Replay::NoTarget(triple.clone()));
     }
     let accepted = runner.validate(&case.pipeline, &case.flags);
@@ -71,15 +71,15 @@ pub(crate) fn replay(
         }
         Err(error) => return Err(Error::other(error)),
     }
-    let examination = examiner.examine(case, Depth::Only(finding.kind))?;
+    let examination = examiner.examine(case, Depth::Only(kind))?;
     let mut violations = examination.found.iter().map(|found| &found.violation);
-    if violations.clone().any(|it| it.kind == finding.kind && it.pass == finding.pass) {
+    if violations.clone().any(|it| it.kind == kind && it.pass == pass) {
         return Ok(Replay::Fails);
     }
     let is_fatal = |kind| matches!(kind, Kind::Crash | Kind::Hang | Kind::InvalidIr);
-    if let Some(other) = violations.find(|it| it.kind == finding.kind || is_fatal(it.kind)) {
+    if let Some(other) = violations.find(|it| it.kind == kind || is_fatal(it.kind)) {
         return Ok(Replay::FailsOtherwise(format!("{} in {}", other.kind, other.pass)));
     }
-    let doubt = examination.undecided.iter().find(|(kind, _)| *kind == finding.kind);
+    let doubt = examination.undecided.iter().find(|(checked, _)| *checked == kind);
     Ok(doubt.map_or(Replay::Passes, |(_, reason)| Replay::Undecided(reason.clone())))
 }

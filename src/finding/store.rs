@@ -22,12 +22,14 @@ pub(crate) struct Store {
 }
 
 /// Where a finding went.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Stored {
     pub cause: String,
     pub dir: PathBuf,
     /// Whether the store had no folder for the cause before.
     pub is_new: bool,
+    /// What the folder now says.
+    pub finding: Finding,
 }
 
 /// The finding in `dir` or, if it is none, those in its subfolders, in the order of their names.
@@ -92,7 +94,7 @@ impl Store {
         let Some(position) = same_cause.or_else(alike) else {
             let dir = self.free_folder(&finding);
             self.place(&dir, &finding, &files).map_err(Error::writing(&dir))?;
-            return Ok(Stored { cause: finding.cause, dir, is_new: true });
+            return Ok(Stored { cause: finding.cause.clone(), dir, is_new: true, finding });
         };
         let (dir, mut old) = all.swap_remove(position);
         let cause = old.cause.clone();
@@ -100,13 +102,12 @@ impl Store {
         let is_better = finding.rank() < old.rank() && old.explanation.is_none();
         if is_better && cause == finding.cause {
             finding.join(old);
-            self.place(&dir, &finding, &files)
-        } else {
-            old.join(finding);
-            self.rewrite_record(&dir, &old)
+            self.place(&dir, &finding, &files).map_err(Error::writing(&dir))?;
+            return Ok(Stored { cause, dir, is_new: false, finding });
         }
-        .map_err(Error::writing(&dir))?;
-        Ok(Stored { cause, dir, is_new: false })
+        old.join(finding);
+        self.rewrite_record(&dir, &old).map_err(Error::writing(&dir))?;
+        Ok(Stored { cause, dir, is_new: false, finding: old })
     }
 
     /// Changes the `finding.json` of `cause`, if the store has it.
