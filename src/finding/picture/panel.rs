@@ -27,8 +27,8 @@ pub(super) struct Panel {
     pub left: f64,
     pub width: f64,
     pub height: f64,
-    /// The top left corner of what is drawn.
-    origin: [f64; 2],
+    /// Moves the top left corner of what is drawn to the origin.
+    shift: [f64; 2],
     loops: Vec<LoopBox>,
     blocks: Vec<Node>,
     edges: Vec<Edge>,
@@ -148,7 +148,7 @@ impl Panel {
             left: 0.0,
             width,
             height: all.height,
-            origin: [all.x, all.y],
+            shift: [-all.x, -all.y],
             loops,
             blocks,
             edges: routes.0,
