@@ -35,6 +35,7 @@ struct Poll {
 
 unsafe extern "C" {
     fn fork() -> c_int;
+    fn kill(pid: c_int, signal: c_int) -> c_int;
     fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
     fn poll(fds: *mut Poll, count: c_ulong, timeout: c_int) -> c_int;
     fn prctl(option: c_int, ...) -> c_int;
@@ -191,7 +192,10 @@ impl Link {
                 });
                 while poll(ends.as_mut_ptr(), 2, -1) < 0 {}
                 let mut status = 0;
-                if worker < 0 || ends[0].happened != 0 || waitpid(worker, &mut status, 0) < 0 {
+                if worker > 0 && ends[0].happened != 0 {
+                    kill(worker, SIGKILL);
+                }
+                if worker < 0 || waitpid(worker, &mut status, 0) < 0 {
                     _exit(1);
                 }
                 self.send(status as u64, &[]);

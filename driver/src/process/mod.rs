@@ -8,6 +8,7 @@ use fork_server::{Budget, LINK_VARIABLE, LOG_BYTES, Log, REPLY};
 use memory::anonymous_file;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::net::Shutdown;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -35,6 +36,8 @@ pub struct Server {
     log_file: File,
     stdin: File,
     stderr: File,
+    /// Whether it has ever answered, and so heeds its socket.
+    is_ready: bool,
 }
 
 impl Server {
@@ -54,7 +57,15 @@ impl Server {
                 Ok(())
             })
         };
-        Ok(Server { process: command.spawn()?, socket, log, log_file, stdin, stderr })
+        Ok(Server {
+            process: command.spawn()?,
+            socket,
+            log,
+            log_file,
+            stdin,
+            stderr,
+            is_ready: false,
+        })
     }
 
     /// Sets what the next worker finds on its standard input.
@@ -91,7 +102,7 @@ impl Server {
         self.socket.set_read_timeout(Some(patience))?;
         let mut header = [[0; 8]; 2];
         match self.socket.read_exact(header.as_flattened_mut()) {
-            Ok(()) => {}
+            Ok(()) => self.is_ready = true,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 return Err(Error::Stalled { waited: patience });
             }
@@ -134,7 +145,10 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        _ = self.process.kill();
+        // A server that ends by itself waits for its worker, whose CPU time then counts as the command's.
+        if !self.is_ready || self.socket.shutdown(Shutdown::Both).is_err() {
+            _ = self.process.kill();
+        }
         _ = self.process.wait();
     }
 }
