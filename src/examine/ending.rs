@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use super::{Examiner, Found, from_driver, probes};
 use crate::Error;
-use backedge_case::{Case, End, Trace, Unit};
+use backedge_case::{Case, End, Step, Trace, Unit, passes};
 use backedge_oracle::{Kind, Verdicts, Violation, failure, worklist};
 
 impl Examiner {
@@ -26,15 +26,14 @@ impl Examiner {
         if !plan.confirms && watched.is_some() && plan.only == Some(kind) {
             return Ok(watched.map(|it| Found::in_trace(it, trace)));
         }
-        let end = self.runner.run_unobserved(case).map_err(from_driver)?;
-        if let Some(alone) = failure::judge(trace, &end).filter(|it| it.kind == kind) {
-            return Ok(Some(Found::in_trace(watched.unwrap_or(alone), trace)));
-        }
         if kind == Kind::Crash
-            && end == End::Finished
             && let Some(found) = self.unannounced_deletion(case, trace)?
         {
             return Ok(Some(found));
+        }
+        let end = self.runner.run_unobserved(case).map_err(from_driver)?;
+        if let Some(alone) = failure::judge(trace, &end).filter(|it| it.kind == kind) {
+            return Ok(Some(Found::in_trace(watched.unwrap_or(alone), trace)));
         }
         verdicts.leave_undecided(
             kind,
@@ -49,20 +48,37 @@ impl Examiner {
     /// A pass that frees its loop and does not tell the pass manager kills whatever visits the loop next.
     /// Under watch that is the dump; a printer in its place shows the same in a stock `opt`.
     fn unannounced_deletion(&mut self, case: &Case, trace: &Trace) -> Result<Option<Found>, Error> {
-        let last = trace.steps.iter_enumerated().next_back();
-        let Some((step, _)) = last.filter(|(_, step)| matches!(step.unit, Unit::Loop { .. }))
+        let is_suspect = |step: &Step| {
+            matches!(step.unit, Unit::Loop { .. }) && passes::by_name(&step.pass).is_none()
+        };
+        let Some((step, dying)) =
+            trace.steps.iter_enumerated().next_back().filter(|(_, it)| is_suspect(it))
         else {
             return Ok(None);
         };
-        let visited =
-            Case { pipeline: probes::with_visitors(&self.spelled_out(case)), ..case.clone() };
-        let end = self.runner.run_unobserved(&visited).map_err(from_driver)?;
-        Ok(matches!(end, End::Crashed { .. }).then(|| {
-            let message =
-                "the pass frees its loop without markLoopAsDeleted, so the next pass is run on it";
-            let violation = Violation::at(Kind::Worklist, trace, step, worklist::DELETED, message);
-            Found::in_trace(violation, trace).shown_by(&visited, case)
-        }))
+        let whole = self.spelled_out(case);
+        for count in 1..=whole.passes().len() {
+            let cut = Case { pipeline: probes::first_passes(&whole, count), ..case.clone() };
+            if self.runner.run_unobserved(&cut).map_err(from_driver)? != End::Finished {
+                break;
+            }
+            let visited = Case { pipeline: probes::with_visitors(&cut.pipeline), ..case.clone() };
+            let end = self.runner.run_unobserved(&visited).map_err(from_driver)?;
+            if matches!(end, End::Crashed { .. }) {
+                let watched = self.run(&cut)?;
+                let is_same = watched
+                    .steps
+                    .last()
+                    .is_some_and(|it| it.after.is_none() && it.pass == dying.pass);
+                let message = "the pass frees its loop without markLoopAsDeleted, so the next pass is run on it";
+                let violation =
+                    Violation::at(Kind::Worklist, trace, step, worklist::DELETED, message);
+                return Ok(
+                    is_same.then(|| Found::in_trace(violation, trace).shown_by(&visited, case))
+                );
+            }
+        }
+        Ok(None)
     }
 
     /// What the `-verify-*` flags caught in `trace`, the run of `probed`, while `case` itself finishes.

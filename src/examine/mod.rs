@@ -256,7 +256,15 @@ impl Found {
     }
 }
 
-fn conclude(found: Vec<Found>, verdicts: Verdicts, trace: Trace) -> Examination {
+fn conclude(found: Vec<Found>, mut verdicts: Verdicts, trace: Trace) -> Examination {
+    // Polly also changes functions that it only prepares, so its count of changes says too little.
+    let is_generated = |program: &Program| program.text().contains("\npolly.start");
+    let mut by_polly =
+        trace.changes().filter(|&(id, ..)| trace.steps[id].pass.starts_with("polly"));
+    if by_polly.any(|(_, before, after)| is_generated(after) && !is_generated(before)) {
+        verdicts.note("cases in which Polly generated code", 1);
+    }
+    drop(by_polly);
     let Verdicts { undecided, decided, notes, .. } = verdicts;
     Examination { decided: decided || !found.is_empty(), found, undecided, notes, trace }
 }

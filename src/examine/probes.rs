@@ -113,7 +113,7 @@ pub(super) fn first_passes(pipeline: &Pipeline, mut count: usize) -> Pipeline {
 pub(super) fn with_visitors(pipeline: &Pipeline) -> Pipeline {
     let mut visit = |pass: &Element, level| {
         let is_suspect = level == Level::Loop && is_newcomer(pass);
-        let visitor = is_suspect.then(|| Element::with_params("print", "loopnest"));
+        let visitor = is_suspect.then(|| Element::pass("print"));
         [pass.clone()].into_iter().chain(visitor).collect()
     };
     Pipeline { elements: map_passes(&pipeline.elements, Level::Module, &mut visit) }
