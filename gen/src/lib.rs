@@ -1,1 +1,85 @@
-//! Generates loop nests, inputs and pipelines.
+//! Makes a case from bytes: a program, the inputs to run it on, a pipeline and flags.
+//!
+//! A case is made for one pass. The plan picks the pass, a family of programs that suits it and a
+//! target; the family writes loops from shared building blocks; and the interpreter keeps the inputs
+//! on which the program is defined, and says which flags are true on them.
+
+mod build;
+mod config;
+mod dice;
+mod draw;
+mod families;
+mod inputs;
+mod pipeline;
+mod plan;
+mod statements;
+mod suits;
+mod target;
+
+pub use config::{Config, Profile};
+pub use target::{TARGETS, Target, target_by_triple};
+
+use arbitrary::Unstructured;
+use backedge_case::{Case, Program};
+use config::MAX_PIECES;
+use dice::Dice;
+use plan::Plan;
+use rand::{RngCore, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use std::ops::Range;
+
+// Each part of a case has bytes of its own, so that a change to one part leaves the others alone.
+const PLAN: Range<usize> = 0..64;
+const PIPELINE: Range<usize> = PLAN.end..384;
+const FINISH: Range<usize> = PIPELINE.end..448;
+const PIECE_BYTES: usize = 1216;
+
+/// How many bytes [`generate`] can use. Fewer give a plainer case.
+pub const BYTES: usize = FINISH.end + MAX_PIECES * PIECE_BYTES;
+
+/// The bytes of the case with this number in the campaign with this seed.
+pub fn bytes(seed: u64, case: u64) -> Vec<u8> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(case);
+    let mut bytes = vec![0; BYTES];
+    rng.fill_bytes(&mut bytes);
+    bytes
+}
+
+/// The case that the next bytes of `source` stand for.
+pub fn generate(source: &mut Unstructured, config: &Config) -> Case {
+    make(source.bytes(source.len().min(BYTES)).unwrap_or_default(), config).0
+}
+
+/// The bytes that [`generate`] reads. A change to any other leaves the case as it is.
+pub fn used(bytes: &[u8], config: &Config) -> Vec<Range<usize>> {
+    make(bytes, config).1.into_iter().filter(|range| !range.is_empty()).collect()
+}
+
+fn make(bytes: &[u8], config: &Config) -> (Case, Vec<Range<usize>>) {
+    let region =
+        |range: Range<usize>| &bytes[range.start.min(bytes.len())..range.end.min(bytes.len())];
+    let [mut plan_dice, mut pipeline_dice, mut finish_dice] =
+        [PLAN, PIPELINE, FINISH].map(|it| Dice::new(region(it)));
+    let plan = Plan::draw(&mut plan_dice, &mut pipeline_dice, config);
+    let starts: [usize; MAX_PIECES] = std::array::from_fn(|piece| FINISH.end + piece * PIECE_BYTES);
+    let (written, read) =
+        families::write(&plan, starts.map(|start| region(start..start + PIECE_BYTES)));
+    let seed = finish_dice.word();
+    let inputs = (0..4).map(|number| inputs::candidate(&written, number, seed)).collect();
+    let module = written.module;
+
+    let parts = [(PLAN, plan_dice), (PIPELINE, pipeline_dice), (FINISH, finish_dice)];
+    let parts = parts.map(|(range, dice)| (range.start, dice.position()));
+    let used = parts
+        .into_iter()
+        .chain(starts.into_iter().zip(read))
+        .map(|(start, read)| start..start + read);
+    let case = Case {
+        program: Program::from_module(module),
+        inputs,
+        pipeline: plan.pipeline,
+        flags: plan.flags,
+    };
+    (case, used.collect())
+}

@@ -1,0 +1,70 @@
+//! What the caller fixes about the cases, and the limits on their size.
+
+use crate::{TARGETS, Target};
+use backedge_case::passes::Tier;
+use backedge_case::{Pipeline, Program};
+use std::sync::Arc;
+
+/// Loops nest no deeper than this.
+pub(crate) const MAX_DEPTH: usize = 5;
+/// A program gets further pieces, up to [`MAX_PIECES`], until it has this many instructions.
+pub(crate) const MIN_INSTRUCTIONS: usize = 36;
+/// The number of loop nests that stand side by side at most.
+pub(crate) const MAX_PIECES: usize = 3;
+/// A program with this many instructions starts no further statement.
+pub(crate) const MAX_INSTRUCTIONS: usize = 130;
+/// The product of the trip counts of a nest stays near this.
+pub(crate) const MAX_ITERATIONS: i64 = 120;
+/// An input on which the program runs more instructions than this is not used.
+pub(crate) const FUEL: u64 = 12_000;
+/// How many inputs a case has at most.
+pub(crate) const MAX_INPUTS: usize = 5;
+/// How many inputs are tried at most.
+pub(crate) const CANDIDATE_INPUTS: usize = 10;
+
+/// What all cases of a campaign have in common.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The major version of the LLVM that will be given the cases.
+    pub release: u32,
+    /// The pipeline of every case. Without one, each case draws its own.
+    pub pipeline: Option<Pipeline>,
+    /// Flags for every case. No flag of the same name is drawn.
+    pub flags: Vec<String>,
+    /// The target of every case. Without one, each case draws one of [`Config::targets`].
+    pub target: Option<&'static Target>,
+    /// The targets that this LLVM was built with.
+    pub targets: Vec<&'static Target>,
+    /// The most unusual passes and flags that may be drawn.
+    pub tier: Tier,
+    /// Which kinds of program are written.
+    pub profile: Profile,
+    /// If there are any, cases are made by changing these programs.
+    pub corpus: Arc<[Program]>,
+}
+
+/// Which kinds of program are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Profile {
+    /// Every kind, with inputs.
+    #[default]
+    All,
+    /// Tangled control flow alone, without inputs: for the structural oracles.
+    Structure,
+}
+
+impl Config {
+    /// Everything that `release` has, on every target.
+    pub fn new(release: u32) -> Config {
+        Config {
+            release,
+            pipeline: None,
+            flags: Vec::new(),
+            target: None,
+            targets: TARGETS.iter().collect(),
+            tier: Tier::Extended,
+            profile: Profile::All,
+            corpus: Arc::new([]),
+        }
+    }
+}

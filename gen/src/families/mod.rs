@@ -1,0 +1,137 @@
+//! Kinds of program. A family is a skeleton of loops and a [`Mix`] of statements to fill it with.
+
+mod mixes;
+mod nests;
+mod skeletons;
+
+use crate::config::{MAX_PIECES, MIN_INSTRUCTIONS};
+use crate::dice::Dice;
+use crate::draw::{Addressing, Gen, Mix, Written};
+use crate::plan::Plan;
+use crate::statements::control;
+
+/// A kind of loop nest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Tangled,
+    Graph,
+    Counters,
+    Strides,
+    Frozen,
+    Phases,
+    Checked,
+    Guarded,
+    Invariant,
+    Cold,
+    Idle,
+    Tiny,
+    Stream,
+    Search,
+    Dependent,
+    Cells,
+    Parallel,
+    Bulk,
+    Grid,
+    Linearized,
+    Adjacent,
+    Lanes,
+    LooseLanes,
+}
+
+impl Family {
+    fn parts(self) -> (fn(&mut Gen), &'static Mix) {
+        use skeletons::single;
+        match self {
+            Family::Tangled => (skeletons::deep, &mixes::TANGLED),
+            Family::Graph => (skeletons::graph, &mixes::TINY),
+            Family::Counters => (single, &mixes::COUNTERS),
+            Family::Strides => (single, &mixes::STRIDES),
+            Family::Frozen => (single, &mixes::FROZEN),
+            Family::Phases => (skeletons::phases, &mixes::PHASES),
+            Family::Checked => (single, &mixes::CHECKED),
+            Family::Guarded => (single, &mixes::GUARDED),
+            Family::Invariant => (single, &mixes::INVARIANT),
+            Family::Cold => (single, &mixes::COLD),
+            Family::Idle => (single, &mixes::IDLE),
+            Family::Tiny => (nests::tiny, &mixes::TINY),
+            Family::Stream => (single, &mixes::STREAM),
+            Family::Search => (skeletons::search, &mixes::SEARCH),
+            Family::Dependent => (single, &mixes::DEPENDENT),
+            Family::Cells => (single, &mixes::CELLS),
+            Family::Parallel => (skeletons::parallel, &mixes::INDEPENDENT),
+            Family::Bulk => (single, &mixes::BULK),
+            Family::Grid => (nests::grid, &mixes::AFFINE),
+            Family::Linearized => (nests::linearized, &mixes::AFFINE),
+            Family::Adjacent => (nests::adjacent, &mixes::AFFINE),
+            Family::Lanes => (single, &mixes::LANES),
+            Family::LooseLanes => (single, &mixes::LOOSE_LANES),
+        }
+    }
+
+    /// Whether it is a GPU kernel.
+    pub fn has_lanes(self) -> bool {
+        matches!(self, Family::Lanes | Family::LooseLanes)
+    }
+}
+
+/// Writes a program of pieces that stand side by side, each from its own bytes. Also returns how
+/// many bytes of each piece were read.
+pub(crate) fn write<'a>(
+    plan: &'a Plan,
+    pieces: [&'a [u8]; MAX_PIECES],
+) -> (Written, [usize; MAX_PIECES]) {
+    let mut g = Gen::new(plan, &mixes::COUNTERS);
+    if plan.family.has_lanes() {
+        skeletons::start_kernel(&mut g);
+    }
+    let mut used = [0; MAX_PIECES];
+    for (position, bytes) in pieces.into_iter().enumerate() {
+        g.dice = Dice::new(bytes);
+        let (is_wanted, other) = (g.dice.chance(10), g.dice.weighted(plan.companions));
+        used[position] = g.dice.position();
+        if position > 0 && g.b.size() >= MIN_INSTRUCTIONS && !is_wanted {
+            break;
+        }
+        let stays = position == 0 || plan.family.has_lanes() || other.has_lanes();
+        piece(&mut g, if stays { plan.family } else { other });
+        used[position] = g.dice.position();
+    }
+    (g.finish(), used)
+}
+
+/// One nest of `family`, sometimes inside a loop or a branch of another kind.
+fn piece(g: &mut Gen, family: Family) {
+    let (skeleton, mix) = family.parts();
+    g.width = g.dice.mostly(32, 40, &[64, 8, 16, 64]);
+    g.counter_width = g.dice.pick(&[64, 32]);
+    g.addressing = Addressing::Linear;
+    let write = |g: &mut Gen| {
+        g.mix = mix;
+        skeleton(g);
+        g.collect(0);
+    };
+    g.mix = &mixes::TANGLED;
+    match g.dice.below(50) {
+        0..=39 => write(g),
+        40..=45 => {
+            let count = g.count(3);
+            g.open(count);
+            crate::statements::maybe_stray(g, 25);
+            write(g);
+            g.addressing = Addressing::Linear;
+            crate::statements::maybe_stray(g, 25);
+            g.mix = &mixes::TANGLED;
+            g.close();
+            g.collect(0);
+        }
+        46..=48 => {
+            let skips = g.flag();
+            let runs = g.b.with(backedge_ir::BinOp::Xor, skips, 1);
+            control::when(g, runs, 900, write);
+        }
+        _ => {
+            control::orphan(g);
+            write(g);
+        }
+    }
+}

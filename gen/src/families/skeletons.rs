@@ -1,0 +1,154 @@
+//! Single loops, free nests and free graphs.
+
+use crate::build::{Span, Ty, Val};
+use crate::config::MAX_DEPTH;
+use crate::draw::{Domain, Gen, Home, Test};
+use crate::statements::{self, body, control, maybe_stray};
+use backedge_ir::{AttrArg, Attrs, BinOp, BlockId, IntPred, MdNode};
+
+/// One loop of the mix.
+pub(super) fn single(g: &mut Gen) {
+    around(g, body);
+}
+
+fn around(g: &mut Gen, fill: impl FnOnce(&mut Gen)) {
+    let count = g.count(g.affordable_trips());
+    g.open(count);
+    fill(g);
+    g.close();
+}
+
+/// A nest that is sure to be deep, with statements before and after each inner loop.
+pub(super) fn deep(g: &mut Gen) {
+    fn level(g: &mut Gen, left: usize) {
+        around(g, |g| {
+            if left == 0 || g.frames.len() >= MAX_DEPTH {
+                return body(g);
+            }
+            let [before, after] = [(); 2].map(|()| g.dice.pick(&[0, 0, 1]));
+            statements::statements(g, before);
+            level(g, left - 1);
+            statements::statements(g, after);
+        });
+    }
+    let depth = g.dice.pick(&[1, 1, 0, 1, 2, 2, 3]);
+    level(g, depth);
+}
+
+/// A loop whose body takes one arm until the counter passes a limit, and then the other.
+pub(super) fn phases(g: &mut Gen) {
+    around(g, |g| {
+        control::diamond(g);
+        body(g);
+    });
+}
+
+/// A loop that stops at the first element with some property.
+pub(super) fn search(g: &mut Gen) {
+    around(g, |g| {
+        body(g);
+        if !g.frame().shielded {
+            control::exit(g);
+        }
+        body(g);
+    });
+}
+
+/// A loop that is declared, and is, free of dependences between its iterations.
+pub(super) fn parallel(g: &mut Gen) {
+    g.access_group = Some(g.b.module.add_node(MdNode { distinct: true, ..MdNode::default() }));
+    let count = g.count(g.affordable_trips());
+    g.open(count);
+    // Only the counter of this loop may choose an element.
+    let outer: Vec<_> = g.frames.drain(..g.frames.len() - 1).collect();
+    body(g);
+    g.frames.splice(..0, outer);
+    g.close();
+    g.access_group = None;
+}
+
+/// Blocks joined at random, so cycles may have several entries. Each edge back has a counter that
+/// lets it be taken a few times.
+pub(super) fn graph(g: &mut Gen) {
+    let count = g.dice.between(3, 9) as usize;
+    let blocks: Vec<BlockId> = (0..=count).map(|_| g.b.block("node")).collect();
+    let hash = g.b.var("hash", Val::int(32, 1));
+    g.live_outs.push(hash);
+    let switches = g.dice.pick(&[0, 0, 25]);
+    g.b.jump(blocks[0]);
+    for (position, &block) in blocks[..count].iter().enumerate() {
+        g.dice.next_slot();
+        g.b.enter(block);
+        let mut state = g.b.get(hash);
+        if g.dice.chance(65) {
+            let scaled = g.b.with(BinOp::Mul, state, 3);
+            state = g.b.offset(scaled, position as i64);
+            g.b.set(hash, state);
+        }
+        if g.dice.chance(15) {
+            g.b.call_void("observe", &[state], &Attrs::default());
+        }
+        let forward = |g: &mut Gen| g.dice.pick(&blocks[position + 1..]);
+        let (next, ahead) =
+            (g.dice.mostly(blocks[position + 1], 8, &blocks[position + 1..]), forward(g));
+        let kind = if position + 1 == count { 0 } else { g.dice.below(10) };
+        if kind < 4 {
+            let back = g.dice.pick(&blocks[..=position]);
+            let as_switch = g.dice.chance(switches);
+            go_back(g, back, next, as_switch.then_some(ahead));
+        } else if kind == 9 {
+            g.b.jump(next);
+        } else if g.dice.chance(switches) {
+            let (low, third) = (g.b.with(BinOp::And, state, 3), forward(g));
+            g.b.switch(low, next, &[(1, ahead), (2, third)]);
+        } else {
+            let cond = match g.dice.below(6) {
+                0..=2 => g.test_data(state, true),
+                3 | 4 => g.flag(),
+                _ => g.test(Test::Literal, false),
+            };
+            g.b.branch(cond, ahead, next);
+        }
+    }
+    g.b.enter(blocks[count]);
+    if !g.frames.is_empty() {
+        maybe_stray(g, 10);
+    }
+}
+
+/// Ends a block with an edge to `back` that is taken a few times, and then with one to `next`.
+fn go_back(g: &mut Gen, back: BlockId, next: BlockId, third: Option<BlockId>) {
+    let turns = g.b.var("turn", Val::int(32, 0));
+    let old = g.b.get(turns);
+    let new = g.b.offset(old, 1);
+    g.b.set(turns, new);
+    if let Some(third) = third {
+        g.b.switch(old, next, &[(0, back), (1, back), (3, third)]);
+    } else {
+        let limit = if g.dice.chance(50) {
+            g.param("n", 32, Domain::between(0, 4))
+        } else {
+            Val::int(32, g.dice.between(1, 4))
+        };
+        let again = g.b.compare(IntPred::Slt, new, limit);
+        g.b.branch(again, back, next);
+    }
+    if let Some(id) = g.loop_id() {
+        g.b.last().attach("llvm.loop", id);
+    }
+}
+
+/// The most lanes that a kernel has room for.
+const LANES: i64 = 8;
+
+/// Makes the function a GPU kernel in which each lane has a place for its result.
+pub(super) fn start_kernel(g: &mut Gen) {
+    let Some(gpu) = &g.plan.target.gpu else { return };
+    g.b.function.ret_attrs.set(gpu.convention, AttrArg::None);
+    let lane = g.b.call(gpu.lane, Ty::Int(32), &[], &Attrs::default());
+    let lane = g.b.named("lane", lane).in_span(Span::new(0, LANES - 1));
+    let out = g.pointer_param(Ty::Int(64), Home::Restricted);
+    g.array(out).reserved = true;
+    g.lane = Some((lane, g.element(out, lane).address));
+    g.offer(lane);
+}

@@ -1,0 +1,216 @@
+//! Draws the passes, their adaptors and parameters, and LLVM's flags.
+
+use crate::dice::Dice;
+use crate::families::Family;
+use crate::suits::{SUITS, Suit};
+use crate::{Config, Target};
+use backedge_case::passes::{self, MemorySsa, PassInfo, Role, Setting, Tier};
+use backedge_case::{Element, Level, Pipeline};
+
+/// Flags for Polly, with how often in a hundred each is set.
+const POLLY_FLAGS: &[(u8, &str)] = &[
+    (92, "-polly-process-unprofitable"),
+    (30, "-polly-default-tile-size=3"),
+    (15, "-polly-invariant-load-hoisting"),
+    (10, "-polly-allow-nonaffine"),
+    (10, "-polly-loopfusion-greedy"),
+];
+
+/// Flags that add a loop transform to the optimization levels.
+const LEVEL_FLAGS: &[(u8, &str)] = &[
+    (10, "-enable-loopinterchange"),
+    (10, "-enable-loop-flatten"),
+    (10, "-enable-unroll-and-jam"),
+    (10, "-enable-loop-distribute"),
+];
+
+pub(crate) fn has_polly(pipeline: &Pipeline) -> bool {
+    pipeline.passes().iter().any(|pass| pass.name.starts_with("polly"))
+}
+
+/// Whether `name` only looks at the IR.
+pub(crate) fn is_probe(name: &str) -> bool {
+    matches!(name, "print" | "verify" | "require" | "invalidate")
+}
+
+pub(crate) fn is_amdgpu(target: &Target) -> bool {
+    target.triple.is_some_and(|triple| triple.starts_with("amdgcn"))
+}
+
+/// Whether the release has the pass, and the tier allows it.
+pub(crate) fn is_available(name: &str, config: &Config) -> bool {
+    passes::by_name(name)
+        .is_some_and(|pass| pass.releases.contains(&config.release) && pass.tier <= config.tier)
+}
+
+/// The pipeline and the flags of a case that is made for `focus`, or else for an optimization level.
+pub(crate) fn draw(
+    dice: &mut Dice,
+    config: &Config,
+    focus: Option<&'static str>,
+    family: Family,
+    target: &Target,
+) -> (Pipeline, Vec<String>) {
+    let pipeline = match (&config.pipeline, focus) {
+        (Some(pipeline), _) => pipeline.clone(),
+        (None, None) => {
+            let level = Element::with_params("default", dice.pick(&["O3", "O3", "O2", "O1"]));
+            Pipeline { elements: vec![level] }
+        }
+        (None, Some(focus)) => {
+            let passes = sequence(dice, config, focus, family, target);
+            arrange(dice, config, &passes)
+        }
+    };
+    dice.next_slot();
+    let flags = flags(dice, config, &pipeline, focus);
+    (pipeline, flags)
+}
+
+/// The passes in order. Most patterns do not survive other passes, so the focus tends to be first.
+fn sequence(
+    dice: &mut Dice,
+    config: &Config,
+    focus: &'static str,
+    family: Family,
+    target: &Target,
+) -> Vec<&'static PassInfo> {
+    let likes = |suit: &Suit| suit.families.iter().any(|&(weight, it)| it == family && weight > 1);
+    let companions: Vec<(u8, &str)> = SUITS
+        .iter()
+        .filter(|suit| is_available(suit.pass, config))
+        .map(|suit| {
+            (suit.companion * 2 + if likes(suit) { suit.weight.min(8) } else { 0 }, suit.pass)
+        })
+        .collect();
+    let clean_ups: Vec<(u8, &str)> = passes::all()
+        .filter(|pass| pass.role == Role::CleanUp)
+        .zip([8, 6, 1, 2, 2, 1, 2].into_iter().chain(std::iter::repeat(1)))
+        .map(|(pass, weight)| (weight, pass.name))
+        .collect();
+    let other = |dice: &mut Dice| match dice.below(10) {
+        0..=6 => dice.weighted(&companions),
+        7 | 8 => dice.weighted(&clean_ups),
+        _ => dice.mostly(focus, 50, &["simplifycfg"]),
+    };
+    let (before, after) =
+        (dice.pick(&[0, 0, 0, 0, 1, 1, 2, 3]), dice.pick(&[1, 2, 3, 0, 2, 3, 4, 3]));
+    let others: [&str; 7] = std::array::from_fn(|_| other(dice));
+    let mut names = [&others[..before], &[focus], &others[3..3 + after]].concat();
+    if focus == "loop-flatten" && dice.chance(40) {
+        // What flattening tells scalar evolution shows only in a pass that asks.
+        names.insert(before + 1, "loop-vectorize");
+    }
+    names.retain(|&name| name != "amdgpu-atomic-optimizer" || is_amdgpu(target));
+    let lower_switch = if config.release < 19 { "lowerswitch" } else { "lower-switch" };
+    let mut passes = Vec::new();
+    for name in names {
+        // These passes are written for functions without a `switch`.
+        if matches!(name, "fix-irreducible" | "unify-loop-exits") {
+            passes.extend(passes::by_name(lower_switch));
+        }
+        passes.extend(passes::by_name(name));
+    }
+    if passes.is_empty() {
+        passes.extend(passes::by_name("loop-simplify"));
+    }
+    passes
+}
+
+/// Puts the passes into adaptors. Neighbours often share one, where their needs allow it.
+fn arrange(dice: &mut Dice, config: &Config, passes: &[&'static PassInfo]) -> Pipeline {
+    let (mut top, mut function) = (Vec::new(), Vec::new());
+    let mut rest = passes;
+    while let [first, ..] = rest {
+        let mut length = 1;
+        let fits = |group: &[&PassInfo]| {
+            let has = |need| group.iter().any(|pass| pass.memory_ssa == need);
+            group.iter().all(|pass| pass.level == Level::Loop)
+                && !(has(MemorySsa::Required) && has(MemorySsa::Fatal))
+        };
+        while rest.get(..=length).is_some_and(fits) && !dice.chance(30) {
+            length += 1;
+        }
+        let (group, tail) = rest.split_at(length);
+        rest = tail;
+        let elements = group.iter().map(|pass| element(dice, config, pass)).collect();
+        match first.level {
+            Level::Loop => {
+                let has = |need| group.iter().any(|pass| pass.memory_ssa == need);
+                let with_mssa =
+                    has(MemorySsa::Required) || (dice.chance(50) && !has(MemorySsa::Fatal));
+                function
+                    .push(Element::adaptor(if with_mssa { "loop-mssa" } else { "loop" }, elements));
+            }
+            Level::Function => function.extend(elements),
+            Level::Module | Level::Cgscc => {
+                flush(&mut function, &mut top);
+                top.extend(elements);
+            }
+        }
+    }
+    flush(&mut function, &mut top);
+    Pipeline { elements: top }
+}
+
+fn flush(function: &mut Vec<Element>, top: &mut Vec<Element>) {
+    if !function.is_empty() {
+        top.push(Element::adaptor("function", std::mem::take(function)));
+    }
+}
+
+fn element(dice: &mut Dice, config: &Config, pass: &PassInfo) -> Element {
+    let params: Vec<String> =
+        pass.params.iter().filter_map(|param| setting(dice, config, param, 100)).collect();
+    if params.is_empty() {
+        Element::pass(pass.name)
+    } else {
+        Element::with_params(pass.name, &params.join(";"))
+    }
+}
+
+/// The setting, as often as the table says, scaled by `percent`.
+fn setting(dice: &mut Dice, config: &Config, setting: &Setting, percent: u16) -> Option<String> {
+    let is_set = dice.chance((u16::from(setting.percent) * percent / 100) as u8);
+    let value = dice.pick(setting.values);
+    let is_allowed = setting.releases.contains(&config.release) && setting.tier <= config.tier;
+    (is_set && is_allowed).then(|| setting.spell(value))
+}
+
+fn flags(
+    dice: &mut Dice,
+    config: &Config,
+    pipeline: &Pipeline,
+    focus: Option<&str>,
+) -> Vec<String> {
+    let mut drawn: Vec<String> = Vec::new();
+    let mut from_list = |dice: &mut Dice, list: &[(u8, &str)]| {
+        drawn.extend(
+            list.iter().filter(|(percent, _)| dice.chance(*percent)).map(|it| it.1.to_owned()),
+        );
+    };
+    if has_polly(pipeline) {
+        from_list(dice, POLLY_FLAGS);
+    } else if config.pipeline.is_none() && focus.is_none() {
+        from_list(dice, LEVEL_FLAGS);
+    }
+    // Some cases have no flags at all, so that what they find is found in the default tier.
+    let is_plain = dice.chance(15);
+    let mut passes: Vec<_> =
+        pipeline.passes().iter().filter_map(|pass| passes::by_name(&pass.name)).collect();
+    passes.sort_by_key(|pass| (Some(pass.name) != focus, pass.name));
+    passes.dedup_by_key(|pass| pass.name);
+    for pass in passes.into_iter().filter(|_| !is_plain) {
+        let percent =
+            if Some(pass.name) == focus || pass.tier == Tier::Extended { 100 } else { 60 };
+        drawn.extend(pass.flags.iter().filter_map(|flag| setting(dice, config, flag, percent)));
+    }
+    let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
+    let mut flags = config.flags.clone();
+    for flag in drawn.into_iter().filter(|_| config.tier == Tier::Extended) {
+        if flags.iter().all(|earlier| name(earlier) != name(&flag)) {
+            flags.push(flag);
+        }
+    }
+    flags
+}

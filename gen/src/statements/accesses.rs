@@ -1,0 +1,198 @@
+//! Statements that read and write arrays.
+
+use crate::build::{Span, Ty, Val};
+use crate::draw::{Domain, Gen, Place, Step};
+use backedge_ir::{BinOp, Flags, IntPred};
+
+/// `a[..] = expression`.
+pub(crate) fn store(g: &mut Gen) {
+    let array = g.some_array();
+    let bits = g.array(array).element.bits();
+    let bits = g.dice.mostly(bits, 15, &[32, 64]);
+    let value = g.value(bits, 2);
+    let place = g.place_in(array);
+    g.store(place, value);
+}
+
+/// `a[x] = f(a[x])`.
+pub(crate) fn update(g: &mut Gen) {
+    let place = g.some_place();
+    rewrite(g, place, place);
+}
+
+/// `a[x] = f(a[y])`, a dependence of any direction and distance.
+pub(crate) fn dependence(g: &mut Gen) {
+    let array = g.some_array();
+    let (from, to) = (g.place_in(array), g.place_in(array));
+    // Two accesses of one width that is not the element's overlap in part.
+    let bits = g.dice.mostly(from.ty.bits(), g.mix.skewed / 3, &[64, 64, 32]);
+    let [from, to] = [from, to].map(|place| g.punned(place, Ty::Int(bits)));
+    rewrite(g, from, to);
+}
+
+/// `a[i + d] = f(a[i])`: what one iteration stores, a later one loads.
+pub(crate) fn carry(g: &mut Gen) {
+    let (array, i) = (g.some_array(), g.innermost_position());
+    let ahead = g.b.offset(i, g.dice.mostly(1, 35, &[2, -1, 3, 4, 8, -2]));
+    let (from, to) = (g.element(array, i), g.element(array, ahead));
+    let to = g.maybe_punned(to);
+    if g.dice.chance(25) {
+        let value = g.value(to.ty.bits(), 1);
+        g.store(to, value);
+        let loaded = g.load(from);
+        return super::recurrences::consume(g, loaded);
+    }
+    rewrite(g, from, to);
+}
+
+fn rewrite(g: &mut Gen, from: Place, to: Place) {
+    let old = g.load(from);
+    let new = if g.dice.chance(90) { g.apply(old) } else { old };
+    g.offer(old);
+    g.offer(new);
+    g.store(to, new);
+}
+
+/// Reads, writes or updates a place whose address does not change.
+pub(crate) fn update_cell(g: &mut Gen) {
+    let is_local = g.dice.chance(15) && g.plan.target.gpu.is_none();
+    let cell = if is_local {
+        let array = g.local_array(Ty::Int(g.width));
+        g.element(array, Val::int(64, 0))
+    } else {
+        g.cell()
+    };
+    let cell = g.maybe_punned(cell);
+    match g.dice.below(5) {
+        0 => {
+            let value = g.value(cell.ty.bits(), 1);
+            g.store(cell, value);
+        }
+        1 | 2 => {
+            let place = g.some_place();
+            rewrite(g, cell, place);
+        }
+        _ => rewrite(g, cell, cell),
+    }
+}
+
+/// A store that never runs, beside one that does. What it says of its type need not be true.
+pub(crate) fn dead_store(g: &mut Gen) {
+    if g.plan.target.gpu.is_some() {
+        return update(g);
+    }
+    let array = if g.dice.chance(60) { g.local_array(Ty::Int(g.width)) } else { g.some_array() };
+    let (live, value) = (g.place_in(array), g.value(g.width, 1));
+    g.store(live, value);
+    let i = g.innermost_position();
+    let beyond = i.span.high.saturating_add(1);
+    let never = g.param("never", i.bits(), Domain::between(beyond, beyond));
+    let reached = g.b.compare(IntPred::Eq, i, never);
+    super::control::when(g, reached, 1, |g| {
+        let cell = g.element(array, Val::int(64, 0));
+        let ty = Ty::Int(g.dice.pick(&[16, 8, 32, 64]));
+        let cell = g.punned(cell, ty);
+        g.store(cell, i);
+        g.tag_access(cell.ty);
+    });
+}
+
+/// `a[i] = invariant`, often with a value whose bytes are all alike.
+pub(crate) fn fill(g: &mut Gen) {
+    let place = g.some_place();
+    let bits = place.ty.bits();
+    let value = match g.dice.below(4) {
+        0 | 1 => Val::int(bits, g.dice.pick(&[0, -1, 0x0101_0101_0101_0101])),
+        2 => g.constant(bits),
+        _ => g.param("x", bits, Domain::ANY),
+    };
+    g.store(place, value);
+}
+
+/// `a[i] = b[i]`, where `b` may be `a`.
+pub(crate) fn copy(g: &mut Gen) {
+    let from = g.some_place();
+    let value = g.load(from);
+    let element = g.array(from.array).element;
+    let array = if g.dice.chance(35) { from.array } else { g.new_array(element) };
+    let to = g.place_in(array);
+    g.store(to, value);
+    if g.dice.chance(15) {
+        g.offer(value);
+    }
+}
+
+/// Accesses `a[k*i + m]` for most `m` below `k`, in any order.
+pub(crate) fn interleaved(g: &mut Gen) {
+    let (array, i) = (g.some_array(), g.innermost_position());
+    let factor = g.dice.pick(&[2, 2, 3, 4]);
+    let i = g.b.resize(i, 64, true);
+    let first = g.b.scale(i, g.dice.mostly(factor, 15, &[-factor]));
+    let (rotation, stores) = (g.dice.between(0, factor - 1), g.dice.pick(&[0, 100, 100, 50]));
+    let shared = g.dice.chance(35).then(|| Val::int(64, g.dice.pick(&[0, -1, 7])));
+    let mut sum = None;
+    for member in 0..factor {
+        if member > 0 && g.dice.chance(20) {
+            continue;
+        }
+        let index = g.b.offset(first, (member + rotation) % factor);
+        let place = g.element(array, index);
+        if g.dice.chance(stores) {
+            let value = shared.or(sum).unwrap_or_else(|| g.value(place.ty.bits(), 1));
+            g.store(place, value);
+        } else {
+            let value = g.load(place);
+            sum = Some(sum.map_or(value, |sum| g.b.binary(BinOp::Sub, sum, value)));
+        }
+    }
+    if let Some(sum) = sum {
+        super::recurrences::consume(g, sum);
+    }
+}
+
+/// `a[b[i]] += x`.
+pub(crate) fn histogram(g: &mut Gen) {
+    let key = g.load_some();
+    let bucket = g.b.with(BinOp::And, key, 7);
+    let array = g.new_array(Ty::Int(g.width));
+    let place = g.element(array, bucket);
+    let (old, by) = (g.load(place), g.invariant(g.width));
+    let new = g.b.add(old, by);
+    g.store(place, new);
+}
+
+/// An access through a pointer that the loop advances.
+pub(crate) fn walk(g: &mut Gen) {
+    let element = Ty::Int(g.some_width());
+    let array = g.new_param_array(element);
+    let by = g.dice.mostly(1, 35, &[-1, 2, 3, -2]);
+    let (base, trips, before) = (g.array(array).base, g.frame().trips + 2, g.frame().before);
+    g.touch(array, Span::new((trips * by).min(0), (trips * by).max(0)));
+    let var = g.b.var_from("p", before, base);
+    let flags = if g.plan.style.inbounds { Flags::INBOUNDS } else { Flags::empty() };
+    g.frame().steps.push(Step { var, by: Val::int(64, by), element: Some(element), flags });
+    let place = Place { address: g.b.get(var), ty: element, array };
+    if g.dice.chance(50) {
+        rewrite(g, place, place);
+    } else {
+        let value = g.param("x", element.bits(), Domain::ANY);
+        g.store(place, value);
+    }
+    if g.dice.chance(25) {
+        let distance = g.distance(place.address, base);
+        g.live_out(distance);
+    }
+}
+
+/// An access to one of two arrays.
+pub(crate) fn forked(g: &mut Gen) {
+    let (cond, element) = (g.condition(false), Ty::Int(g.width));
+    let i = g.innermost_position();
+    let [a, b] = [(); 2].map(|()| {
+        let array = g.new_param_array(element);
+        g.element(array, i)
+    });
+    let place = Place { address: g.b.select(cond, a.address, b.address), ..a };
+    let other = g.some_place();
+    if g.dice.chance(50) { rewrite(g, place, other) } else { rewrite(g, other, place) }
+}

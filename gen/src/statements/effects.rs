@@ -1,0 +1,72 @@
+//! Calls and other effects that a pass must keep, in number and in order.
+
+use crate::build::{Span, Ty, Val};
+use crate::draw::{Domain, Gen, Home};
+use backedge_ir::{Access, AttrArg, Attrs, BinOp, Op};
+
+/// A call of an external function: one that may do anything, or one that leaves our memory alone.
+pub(crate) fn call(g: &mut Gen) {
+    let value = g.value(32, 1);
+    match g.dice.below(4) {
+        0 | 1 => g.b.call_void("observe", &[value], &Attrs::default()),
+        2 => {
+            let mut attrs = Attrs::of(&["nounwind", "willreturn"]);
+            match g.plan.release {
+                ..16 => attrs.set("inaccessiblememonly", AttrArg::None),
+                _ => attrs.set("memory", AttrArg::Text("inaccessiblemem: readwrite".into())),
+            }
+            g.b.call_void("record", &[value], &attrs);
+        }
+        _ => {
+            let answer = g.b.call("ask", Ty::Int(32), &[value], &Attrs::of(&["nounwind"]));
+            g.offer(answer);
+        }
+    }
+}
+
+/// A convergent call, at which the lanes of a GPU meet.
+pub(crate) fn meet(g: &mut Gen) {
+    let value = g.leaf(32);
+    g.b.function.attrs.set("convergent", AttrArg::None);
+    g.b.call_void("meet", &[value], &Attrs::of(&["convergent", "nounwind"]));
+}
+
+/// An atomic addition to a counter that all lanes share.
+pub(crate) fn add_atomically(g: &mut Gen) {
+    let array = g.pointer_param(Ty::Int(32), Home::Restricted);
+    g.array(array).reserved = true;
+    let (base, value) = (g.array(array).base, g.lane.map_or(Val::int(32, 1), |(lane, _)| lane));
+    let access = Access { align: Some(4), volatile: false, ordering: Some("monotonic".into()) };
+    let (ptr, value) = (g.b.operand(base), g.b.operand(value));
+    g.b.push("old", Op::AtomicRmw { op: "add".into(), ptr, value, access });
+}
+
+/// A `memset` or `memcpy` of one row, which may leave gaps between the rows or overlap them.
+pub(crate) fn fill_bytes(g: &mut Gen) {
+    if g.lane.is_some() {
+        return call(g);
+    }
+    let i = g.innermost_position();
+    let i = g.b.resize(i, 64, true);
+    let constant = Val::int(64, g.dice.pick(&[4, 2, 3]));
+    let size =
+        if g.dice.chance(35) { g.limit("size", 64, Domain::between(0, 4)) } else { constant };
+    let pitch = g.dice.mostly(size, 25, &[size.like(4), size.like(-4), size.like(1)]);
+    let offset = g.b.binary(BinOp::Mul, i, pitch);
+    let row = |g: &mut Gen| {
+        let array = g.pointer_param(Ty::Int(8), Home::Restricted);
+        g.array(array).reserved = true;
+        let address = g.element(array, offset).address;
+        let end = g.array(array).extent.high;
+        g.touch(array, Span::new(0, end + 3));
+        address
+    };
+    let (to, is_volatile) = (row(g), Val::int(1, 0));
+    if g.dice.chance(40) {
+        let from = row(g);
+        g.b.call_void("llvm.memcpy.p0.p0.i64", &[to, from, size, is_volatile], &Attrs::default());
+    } else {
+        let byte = g.start_value(8);
+        g.b.call_void("llvm.memset.p0.i64", &[to, byte, size, is_volatile], &Attrs::default());
+    }
+}

@@ -1,0 +1,71 @@
+//! What loops are filled with. Each statement is a function that writes at the current place.
+
+pub(crate) mod accesses;
+pub(crate) mod checks;
+pub(crate) mod control;
+pub(crate) mod effects;
+pub(crate) mod recurrences;
+pub(crate) mod reductions;
+
+use crate::draw::{Gen, Statement};
+
+/// The near misses: statements that break what some pass relies on.
+const STRAYS: &[(u8, Statement)] = &[
+    (10, recurrences::live_out),
+    (8, effects::call),
+    (12, control::exit),
+    (8, control::branch),
+    (8, accesses::dependence),
+    (6, accesses::update_cell),
+    (4, accesses::store),
+    (5, recurrences::previous),
+    (5, recurrences::induction),
+    (5, reductions::reduce),
+    (3, recurrences::hash),
+    (4, checks::guarded_division),
+    (3, checks::guarded_load),
+    (3, checks::frozen),
+    (3, recurrences::shadow),
+    (2, control::skip),
+    (2, control::switch),
+    (2, control::inner_loop),
+    (1, checks::assumption),
+    (1, checks::checked_arithmetic),
+    (1, effects::meet),
+    (1, effects::fill_bytes),
+];
+
+/// Writes as many statements as a loop of the mix has.
+pub(crate) fn body(g: &mut Gen) {
+    let (least, most) = g.mix.length;
+    let length = g.dice.between(least, most);
+    statements(g, length);
+}
+
+/// Writes `count` statements of the mix. Two of a kind often meet in one transform, so a kind tends
+/// to repeat.
+pub(crate) fn statements(g: &mut Gen, count: i64) {
+    let mut last = None;
+    for _ in 0..count {
+        g.dice.next_slot();
+        if last.is_some() && g.is_full() {
+            return;
+        }
+        let table = if g.dice.chance(g.mix.stray) { STRAYS } else { g.mix.statements };
+        let (drawn, repeats) = (g.dice.weighted(table), g.dice.chance(15));
+        let statement = match last {
+            _ if g.is_full() => g.mix.statements[0].1,
+            Some(last) if repeats => last,
+            _ => drawn,
+        };
+        statement(g);
+        last = Some(statement);
+    }
+}
+
+/// Writes a near miss, `percent` times in a hundred.
+pub(crate) fn maybe_stray(g: &mut Gen, percent: u8) {
+    if g.dice.chance(percent) && !g.is_full() {
+        g.dice.weighted(STRAYS)(g);
+    }
+}

@@ -1,0 +1,222 @@
+//! Numbers that one iteration hands to the next, or to the code after the loop.
+
+use super::reductions::accumulator;
+use crate::build::{Span, Val};
+use crate::draw::{Domain, Gen};
+use backedge_ir::{BinOp, Flags, IntPred};
+
+/// `hash = 3 * hash + x`, which depends on every iteration and on their order.
+pub(crate) fn hash(g: &mut Gen) {
+    let bits = g.some_width();
+    let value = g.value(bits, 2);
+    absorb(g, value);
+}
+
+/// Makes every `value` that this place computes matter, without touching memory.
+pub(crate) fn absorb(g: &mut Gen, value: Val) {
+    if g.frames.is_empty() {
+        return g.keep(value);
+    }
+    let value = g.b.resize(value, value.bits().max(8), false);
+    let var = accumulator(g, "hash", value.like(1));
+    let mut old = g.b.get(var);
+    // Where there are arrays, a plain sum keeps the loop one that can be vectorized.
+    if g.dice.chance(if g.mix.loads > 30 { 10 } else { 60 }) {
+        old = g.b.with(BinOp::Mul, old, 3);
+    }
+    let new = g.b.add(old, value);
+    g.b.set(var, new);
+}
+
+/// Makes `value` matter in the way that suits the mix.
+pub(crate) fn consume(g: &mut Gen, value: Val) {
+    if g.dice.chance(g.mix.loads.saturating_mul(2).min(75)) {
+        let place = g.some_place();
+        g.store(place, value);
+    } else {
+        absorb(g, value);
+    }
+}
+
+/// An expression that is used only after the loop.
+pub(crate) fn live_out(g: &mut Gen) {
+    let mut value = if g.dice.chance(50) { g.some_counter() } else { g.leaf(g.width) };
+    for _ in 0..g.dice.between(0, 3) {
+        value = match g.dice.below(3) {
+            0 => g.apply_constant(value),
+            1 => {
+                let bits = g.dice.pick(&[32, 64, 16, 8]);
+                g.fit(value, bits)
+            }
+            _ => g.apply(value),
+        };
+    }
+    g.live_out(value);
+}
+
+/// An expression that the loop need not compute more than once.
+pub(crate) fn hoistable(g: &mut Gen) {
+    let bits = g.some_width();
+    let (a, b) = (g.invariant(bits), g.invariant(bits));
+    use BinOp::{Add, And, Mul, Shl, Sub, Xor};
+    let op = g.dice.pick(&[Add, Mul, Xor, Sub, And, Shl]);
+    let value = if g.dice.chance(40) && op != Shl {
+        // The invariants meet only once the expression is regrouped.
+        let varying = g.leaf(bits);
+        let inner = g.b.binary(op, varying, a);
+        g.b.binary(op, inner, b)
+    } else {
+        let b = if op == Shl { b.like(2) } else { b };
+        g.b.binary(op, a, b)
+    };
+    g.offer(value);
+    consume(g, value);
+}
+
+/// An expression that folds to one of its operands.
+pub(crate) fn redundant(g: &mut Gen) {
+    let value = g.leaf(g.width);
+    let same = match g.dice.below(4) {
+        0 => g.b.with(BinOp::Add, value, 0),
+        1 => g.b.binary(BinOp::And, value, value),
+        2 => {
+            let other = g.leaf(g.width);
+            let sum = g.b.add(value, other);
+            g.b.binary(BinOp::Sub, sum, other)
+        }
+        _ => {
+            let cond = g.simple_condition();
+            g.b.select(cond, value, value)
+        }
+    };
+    g.offer(same);
+    if g.dice.chance(50) { g.live_out(same) } else { consume(g, same) }
+}
+
+/// A condition that matters as a number.
+pub(crate) fn tally(g: &mut Gen) {
+    let cond = g.condition(false);
+    let value = if g.dice.chance(50) {
+        g.b.resize(cond, g.width, false)
+    } else {
+        let (a, b) = (g.operand(g.width), g.constant(g.width));
+        g.b.select(cond, a, b)
+    };
+    consume(g, value);
+}
+
+/// A second counter.
+pub(crate) fn induction(g: &mut Gen) {
+    let bits = g.dice.mostly(g.counter_width, 50, &[32, 8, 16, 64]);
+    let start = g.start_value(bits);
+    let by = match g.dice.below(6) {
+        0 => g.param("step", bits, Domain::between(-1, 3)),
+        _ => g.constant(bits),
+    };
+    let (var, value) = g.induction(start, by, Flags::empty());
+    g.offer(value);
+    match g.dice.below(4) {
+        0 => g.live_outs.push(var),
+        1 => {
+            let wide = g.fit(value, 64);
+            consume(g, wide);
+        }
+        2 => {
+            let array = g.some_array();
+            let (place, data) = (g.element(array, value), g.leaf(g.width));
+            g.store(place, data);
+        }
+        _ => {
+            let changed = g.apply(value);
+            consume(g, changed);
+        }
+    }
+}
+
+/// A counter that promises not to wrap, and does. Nothing looks at its poison.
+pub(crate) fn shadow(g: &mut Gen) {
+    let like = g.counter();
+    let by =
+        g.stride().filter(|_| g.dice.chance(75)).unwrap_or_else(|| g.dice.pick(&[1, 2, -1, 8]));
+    let (flags, edge) = match (g.dice.chance(50), by > 0) {
+        (false, _) => (Flags::NUW, 0),
+        (true, true) => (Flags::NSW, Span::full(like.bits()).low),
+        (true, false) => (Flags::NSW, Span::full(like.bits()).high),
+    };
+    let rounds = g.frame().trips.max(1);
+    let rounds = g.dice.mostly(rounds - 1, 50, &[rounds, 1, 2, rounds / 2]);
+    let (_, value) =
+        g.induction(like.like(edge.wrapping_sub(by.wrapping_mul(rounds))), like.like(by), flags);
+    if g.dice.chance(30) {
+        // It is used in the first iteration, when it is still sound.
+        let (_, round) = g.induction(Val::int(32, 0), Val::int(32, 1), Flags::empty());
+        let is_first = g.b.compare(IntPred::Eq, round, round.like(0));
+        let safe = g.b.select(is_first, value, value.like(0));
+        consume(g, safe);
+    }
+}
+
+/// A variable that multiplies, shifts, or adds a counter.
+pub(crate) fn nonlinear(g: &mut Gen) {
+    let bits = g.some_width();
+    let (first, before) = (g.start_value(bits), g.frame().before);
+    let var = g.b.var_from("term", before, first);
+    let old = g.b.get(var);
+    use BinOp::{AShr, LShr, Mul, Shl, Xor};
+    let new = match g.dice.below(8) {
+        0..=2 => {
+            let counter = g.some_counter();
+            let counter = g.fit(counter, bits);
+            g.b.add(old, counter)
+        }
+        3 => g.apply(old),
+        4 => g.b.binary(BinOp::Sub, old.like(g.dice.between(0, 3)), old),
+        _ => {
+            let (op, by) =
+                g.dice.pick(&[(Mul, 3), (Shl, 1), (LShr, 1), (AShr, 1), (Xor, 1), (Mul, 2)]);
+            g.b.with(op, old, by)
+        }
+    };
+    g.b.set(var, new);
+    g.live_outs.push(var);
+    let offered = g.dice.pick(&[old, new]);
+    g.offer(offered);
+}
+
+/// A value of the iteration before, or of the one before that.
+pub(crate) fn previous(g: &mut Gen) {
+    let source = match g.dice.below(6) {
+        0 | 1 => g.counter(),
+        2 => g.constant(g.width),
+        _ if g.mix.loads > 20 => g.load_some(),
+        _ => g.value(g.width, 1),
+    };
+    let mut lagging = source;
+    for _ in 0..g.dice.mostly(1, 25, &[2, 2, 3]) {
+        let (first, before) = (g.start_value(source.bits()), g.frame().before);
+        let var = g.b.var_from("prev", before, first);
+        let old = g.b.get(var);
+        g.b.set(var, lagging);
+        lagging = old.in_span(lagging.span.hull(first.span));
+    }
+    g.offer(lagging);
+    match g.dice.below(6) {
+        0 => g.live_out(lagging),
+        1 | 2 => {
+            // A fact about this iteration's value guards a test of the last one's.
+            let pivot = source.like(g.dice.pick(&[0, source.span.low, 1]));
+            let guard =
+                g.b.compare(g.dice.pick(&[IntPred::Ne, IntPred::Sgt, IntPred::Ugt]), source, pivot);
+            super::control::when(g, guard, 900, |g| {
+                let holds = g.b.compare(g.dice.pick(IntPred::ALL), lagging, pivot);
+                let truth = g.b.resize(holds, 32, false);
+                absorb(g, truth);
+            });
+        }
+        _ => {
+            let op = g.dice.pick(&[BinOp::Add, BinOp::Sub, BinOp::Xor]);
+            let both = g.b.binary(op, lagging, source);
+            consume(g, both);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Which programs suit which pass, and how much of the effort each pass gets.
+
+use crate::families::Family::{self, *};
+
+/// What a pass needs beyond the right loops.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Needs {
+    Nothing,
+    /// A processor with vector registers.
+    Vectors,
+    ScalableVectors,
+    /// Branch weights.
+    Profile,
+}
+
+pub(crate) struct Suit {
+    pub pass: &'static str,
+    /// How often it is the pass that a case is made for.
+    pub weight: u8,
+    /// How often it joins the pipeline of a case that is made for another.
+    pub companion: u8,
+    pub families: &'static [(u8, Family)],
+    pub needs: Needs,
+}
+
+const fn suit(
+    pass: &'static str,
+    weight: u8,
+    companion: u8,
+    families: &'static [(u8, Family)],
+) -> Suit {
+    Suit { pass, weight, companion, families, needs: Needs::Nothing }
+}
+
+/// For a whole optimization level, or a pass that nothing is known of.
+pub(crate) const EVERYTHING: &[(u8, Family)] = &[
+    (20, Tangled),
+    (18, Counters),
+    (16, Invariant),
+    (8, Stream),
+    (5, Graph),
+    (5, Tiny),
+    (4, Grid),
+    (4, Idle),
+    (3, Frozen),
+    (3, Strides),
+    (3, Checked),
+    (3, Adjacent),
+    (2, Dependent),
+    (2, Search),
+    (2, Bulk),
+    (2, Phases),
+    (1, Linearized),
+    (1, Parallel),
+    (4, Lanes),
+    (2, LooseLanes),
+];
+
+pub(crate) const SHAPES: &[(u8, Family)] = &[(6, Tangled), (3, Graph), (1, Idle), (1, Tiny)];
+
+/// Static control parts, as Polly wants them.
+pub(crate) const POLYHEDRAL: &[(u8, Family)] = &[
+    (8, Grid),
+    (3, Adjacent),
+    (2, Dependent),
+    (1, Linearized),
+    (1, Phases),
+    (1, Tiny),
+    (1, Tangled),
+];
+
+const CONTROL: &[(u8, Family)] =
+    &[(12, Tangled), (4, Graph), (3, Invariant), (3, Counters), (2, Idle), (1, Lanes)];
+const HOISTING: &[(u8, Family)] = &[
+    (12, Invariant),
+    (3, Cells),
+    (3, Counters),
+    (3, Tangled),
+    (1, Grid),
+    (1, Guarded),
+    (1, Lanes),
+];
+
+pub(crate) static SUITS: &[Suit] = &[
+    suit(
+        "indvars",
+        26,
+        20,
+        &[(16, Counters), (3, Tangled), (2, Checked), (2, Strides), (1, Idle), (1, Phases)],
+    ),
+    suit("loop-simplify", 3, 2, CONTROL),
+    suit("lcssa", 2, 2, CONTROL),
+    suit("loop-simplifycfg", 6, 10, CONTROL),
+    suit("loop-instsimplify", 2, 6, HOISTING),
+    suit("loop-rotate", 7, 14, CONTROL),
+    suit("licm", 14, 16, HOISTING),
+    suit("lnicm", 3, 3, HOISTING),
+    suit(
+        "simple-loop-unswitch",
+        13,
+        10,
+        &[
+            (12, Invariant),
+            (6, Tangled),
+            (1, Graph),
+            (1, Checked),
+            (1, Guarded),
+            (1, Lanes),
+            (2, LooseLanes),
+        ],
+    ),
+    suit("loop-deletion", 7, 9, &[(6, Idle), (6, Tangled), (2, Counters), (2, Graph)]),
+    suit("loop-idiom", 12, 4, &[(10, Bulk), (1, Grid), (1, Linearized)]),
+    Suit { needs: Needs::ScalableVectors, ..suit("loop-idiom-vectorize", 3, 0, &[(1, Search)]) },
+    suit(
+        "loop-unroll-full",
+        7,
+        8,
+        &[(6, Tangled), (4, Tiny), (4, Counters), (1, Graph), (1, Lanes)],
+    ),
+    suit(
+        "loop-unroll",
+        16,
+        7,
+        &[
+            (9, Counters),
+            (7, Tangled),
+            (3, Stream),
+            (2, Tiny),
+            (1, Graph),
+            (1, Checked),
+            (3, Lanes),
+        ],
+    ),
+    suit("loop-unroll-and-jam", 8, 0, &[(10, Grid), (1, Linearized), (1, Tiny)]),
+    suit("loop-interchange", 11, 0, &[(14, Grid), (1, Tiny)]),
+    suit("loop-flatten", 6, 0, &[(10, Linearized), (1, Tiny)]),
+    suit("loop-fusion", 10, 0, &[(1, Adjacent)]),
+    suit("loop-distribute", 6, 0, &[(8, Dependent), (1, Stream)]),
+    suit("loop-load-elim", 5, 1, &[(1, Dependent)]),
+    suit("loop-versioning", 3, 1, &[(3, Dependent), (2, Cells), (1, Stream)]),
+    suit("loop-versioning-licm", 3, 0, &[(1, Cells)]),
+    suit("loop-bound-split", 4, 0, &[(1, Phases)]),
+    suit("irce", 7, 1, &[(10, Checked), (1, Counters)]),
+    suit("loop-predication", 4, 0, &[(1, Guarded)]),
+    suit(
+        "loop-reduce",
+        14,
+        12,
+        &[(6, Strides), (6, Counters), (1, Tangled), (1, Grid), (1, Stream)],
+    ),
+    suit("loop-term-fold", 4, 1, &[(1, Strides)]),
+    Suit { needs: Needs::Profile, ..suit("loop-sink", 2, 0, &[(1, Cold)]) },
+    Suit {
+        needs: Needs::Vectors,
+        ..suit(
+            "loop-vectorize",
+            36,
+            3,
+            &[
+                (24, Stream),
+                (5, Search),
+                (3, Dependent),
+                (4, Counters),
+                (1, Cells),
+                (1, Parallel),
+                (1, Strides),
+                (1, Grid),
+            ],
+        )
+    },
+    suit("canon-freeze", 2, 1, &[(1, Frozen)]),
+    suit("fix-irreducible", 2, 0, &[(1, Graph)]),
+    suit("unify-loop-exits", 2, 1, CONTROL),
+    suit("loop-reroll", 1, 0, &[(1, Bulk)]),
+    suit("loop-extract", 1, 0, CONTROL),
+    suit("simplifycfg", 5, 0, &[(6, Tangled), (4, Idle), (2, Graph), (2, Tiny), (1, Lanes)]),
+    suit("jump-threading", 1, 0, CONTROL),
+    suit("amdgpu-atomic-optimizer", 1, 0, &[(1, LooseLanes)]),
+];
+
+pub(crate) fn of(pass: &str) -> Option<&'static Suit> {
+    SUITS.iter().find(|suit| suit.pass == pass)
+}
