@@ -35,6 +35,11 @@ impl<'a> Dice<'a> {
         let _ = self.bytes.bytes(gap.min(self.bytes.len()));
     }
 
+    /// Dice of their own for the next `count` bytes.
+    pub fn fork(&mut self, count: usize) -> Dice<'a> {
+        Dice::new(self.bytes.bytes(count.min(self.bytes.len())).unwrap_or_default())
+    }
+
     pub fn byte(&mut self) -> u8 {
         self.bytes.bytes(1).map_or(0, |bytes| bytes[0])
     }

@@ -6,15 +6,20 @@
 
 mod build;
 mod config;
+mod corpus;
 mod dice;
 mod draw;
 mod families;
+mod finish;
+mod flags;
 mod inputs;
+mod mutate;
 mod pipeline;
 mod plan;
 mod statements;
 mod suits;
 mod target;
+mod trial;
 
 pub use config::{Config, Profile};
 pub use target::{TARGETS, Target, target_by_triple};
@@ -30,7 +35,7 @@ use std::ops::Range;
 
 // Each part of a case has bytes of its own, so that a change to one part leaves the others alone.
 const PLAN: Range<usize> = 0..64;
-const PIPELINE: Range<usize> = PLAN.end..384;
+const PIPELINE: Range<usize> = PLAN.end..320;
 const FINISH: Range<usize> = PIPELINE.end..448;
 const PIECE_BYTES: usize = 1216;
 
@@ -63,11 +68,17 @@ fn make(bytes: &[u8], config: &Config) -> (Case, Vec<Range<usize>>) {
         [PLAN, PIPELINE, FINISH].map(|it| Dice::new(region(it)));
     let plan = Plan::draw(&mut plan_dice, &mut pipeline_dice, config);
     let starts: [usize; MAX_PIECES] = std::array::from_fn(|piece| FINISH.end + piece * PIECE_BYTES);
-    let (written, read) =
-        families::write(&plan, starts.map(|start| region(start..start + PIECE_BYTES)));
-    let seed = finish_dice.word();
-    let inputs = (0..4).map(|number| inputs::candidate(&written, number, seed)).collect();
-    let module = written.module;
+    let pieces = starts.map(|start| region(start..start + PIECE_BYTES));
+    let mut corpus_dice = Dice::new(pieces[0]);
+    let mut read = [0; MAX_PIECES];
+    let (module, inputs) = if let Some(near_miss) = corpus::near_miss(config, &mut corpus_dice) {
+        read[0] = corpus_dice.position();
+        near_miss
+    } else {
+        let written;
+        (written, read) = families::write(&plan, pieces);
+        finish::finish(written, &plan, config.profile, &mut finish_dice)
+    };
 
     let parts = [(PLAN, plan_dice), (PIPELINE, pipeline_dice), (FINISH, finish_dice)];
     let parts = parts.map(|(range, dice)| (range.start, dice.position()));

@@ -52,6 +52,9 @@ pub(crate) const EVERYTHING: &[(u8, Family)] = &[
     (2, Phases),
     (1, Linearized),
     (1, Parallel),
+    (1, BitCount),
+    (1, Checksum),
+    (1, StringLength),
     (4, Lanes),
     (2, LooseLanes),
 ];
@@ -110,8 +113,16 @@ pub(crate) static SUITS: &[Suit] = &[
         ],
     ),
     suit("loop-deletion", 7, 9, &[(6, Idle), (6, Tangled), (2, Counters), (2, Graph)]),
-    suit("loop-idiom", 12, 4, &[(10, Bulk), (1, Grid), (1, Linearized)]),
-    Suit { needs: Needs::ScalableVectors, ..suit("loop-idiom-vectorize", 3, 0, &[(1, Search)]) },
+    suit(
+        "loop-idiom",
+        14,
+        4,
+        &[(10, Bulk), (6, BitCount), (4, Checksum), (2, StringLength), (1, Grid), (1, Linearized)],
+    ),
+    Suit {
+        needs: Needs::ScalableVectors,
+        ..suit("loop-idiom-vectorize", 4, 0, &[(1, Mismatch), (1, FindFirstOf)])
+    },
     suit(
         "loop-unroll-full",
         7,

@@ -312,6 +312,9 @@ pub(super) const TINY: Mix = Mix {
     ..COUNTERS
 };
 
+/// What strays into an idiom.
+pub(super) const IDIOM: Mix = Mix { odd: 2, stray: 0, ..TINY };
+
 /// The body of a tight nest, or of loops that might be fused.
 pub(super) const AFFINE: Mix = Mix {
     statements: &[

@@ -1,5 +1,6 @@
 //! Kinds of program. A family is a skeleton of loops and a [`Mix`] of statements to fill it with.
 
+mod idioms;
 mod mixes;
 mod nests;
 mod skeletons;
@@ -31,6 +32,11 @@ pub(crate) enum Family {
     Cells,
     Parallel,
     Bulk,
+    BitCount,
+    Checksum,
+    StringLength,
+    Mismatch,
+    FindFirstOf,
     Grid,
     Linearized,
     Adjacent,
@@ -60,12 +66,23 @@ impl Family {
             Family::Cells => (single, &mixes::CELLS),
             Family::Parallel => (skeletons::parallel, &mixes::INDEPENDENT),
             Family::Bulk => (single, &mixes::BULK),
+            Family::BitCount => (idioms::bit_count, &mixes::IDIOM),
+            Family::Checksum => (idioms::checksum, &mixes::IDIOM),
+            Family::StringLength => (idioms::string_length, &mixes::IDIOM),
+            Family::Mismatch => (idioms::mismatch, &mixes::IDIOM),
+            Family::FindFirstOf => (idioms::find_first_of, &mixes::IDIOM),
             Family::Grid => (nests::grid, &mixes::AFFINE),
             Family::Linearized => (nests::linearized, &mixes::AFFINE),
             Family::Adjacent => (nests::adjacent, &mixes::AFFINE),
             Family::Lanes => (single, &mixes::LANES),
             Family::LooseLanes => (single, &mixes::LOOSE_LANES),
         }
+    }
+
+    /// Whether the passes that it is for match its blocks one by one.
+    pub fn is_pattern(self) -> bool {
+        use Family::*;
+        matches!(self, BitCount | Mismatch | FindFirstOf | Grid | Linearized | Adjacent | Cold)
     }
 
     /// Whether it is a GPU kernel.
