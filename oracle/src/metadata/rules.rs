@@ -246,9 +246,12 @@ impl Change<'_> {
 
     fn loss(&self, index: usize, property: &Property) -> Option<(&Subject<'_>, Loss)> {
         let subject = &self.before.loops[index];
+        // Whichever loop the heir is, it has lost something.
         let is_certain = |&heir: &usize| {
-            let origins = &self.lineage.origins[heir];
-            origins.iter().all(|&it| self.before.loops[it].properties.contains(property))
+            let is_bare = self.after.loops[heir].claims.is_empty();
+            let mut had =
+                self.lineage.origins[heir].iter().map(|&it| &self.before.loops[it].properties);
+            had.all(|had| had.contains(property) || is_bare && !had.is_empty())
         };
         let certain = self.lineage.heirs[index].iter().copied().filter(is_certain);
         let mut survivors = (certain.map(|heir| &self.after.loops[heir]))
