@@ -8,11 +8,11 @@ use std::sync::Arc;
 /// Loops nest no deeper than this.
 pub(crate) const MAX_DEPTH: usize = 5;
 /// A program gets further pieces, up to [`MAX_PIECES`], until it has this many instructions.
-pub(crate) const MIN_INSTRUCTIONS: usize = 36;
+pub(crate) const MIN_INSTRUCTIONS: usize = 26;
 /// The number of loop nests that stand side by side at most.
 pub(crate) const MAX_PIECES: usize = 3;
 /// A program with this many instructions starts no further statement.
-pub(crate) const MAX_INSTRUCTIONS: usize = 130;
+pub(crate) const MAX_INSTRUCTIONS: usize = 85;
 /// The product of the trip counts of a nest stays near this.
 pub(crate) const MAX_ITERATIONS: i64 = 120;
 /// An input on which the program runs more instructions than this is not used.

@@ -94,7 +94,7 @@ fn sequence(
         _ => dice.mostly(focus, 50, &["simplifycfg"]),
     };
     let (before, after) =
-        (dice.pick(&[0, 0, 0, 0, 1, 1, 2, 3]), dice.pick(&[1, 2, 3, 0, 2, 3, 4, 3]));
+        (dice.pick(&[0, 0, 0, 0, 1, 1, 2, 3]), dice.pick(&[1, 2, 3, 0, 2, 1, 4, 2]));
     let others: [&str; 7] = std::array::from_fn(|_| other(dice));
     let mut names = [&others[..before], &[focus], &others[3..3 + after]].concat();
     if focus == "loop-flatten" && dice.chance(40) {

@@ -43,6 +43,7 @@ pub(crate) const EVERYTHING: &[(u8, Family)] = &[
     (4, Grid),
     (4, Idle),
     (3, Frozen),
+    (3, EarlyOut),
     (3, Strides),
     (3, Checked),
     (3, Adjacent),
@@ -104,6 +105,7 @@ pub(crate) static SUITS: &[Suit] = &[
         10,
         &[
             (12, Invariant),
+            (6, EarlyOut),
             (6, Tangled),
             (1, Graph),
             (1, Checked),

@@ -1,11 +1,48 @@
-//! `backedge generate`.
+//! `backedge gen`.
 
-use super::Status;
+use super::options::LlvmOptions;
+use super::{Status, print};
 use crate::Error;
+use backedge_case::{Case, Pipeline};
+use backedge_driver::Runner;
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// The seed of a campaign
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
 
-pub(crate) fn run(_: Args) -> Result<Status, Error> {
-    Err(Error::Usage("this command is not built yet".to_owned()))
+    /// The number of the case in that campaign
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    case: u64,
+
+    /// The pipeline, in opt's syntax; the program is made to suit it [default: drawn]
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<Pipeline>,
+
+    #[command(flatten)]
+    llvm: LlvmOptions,
+}
+
+pub(crate) fn run(args: Args) -> Result<Status, Error> {
+    let llvm = args.llvm.find(args.passes.as_ref())?;
+    let mut runner = Runner::new(&llvm, args.llvm.limits(0));
+    args.llvm.validate(&mut runner, args.passes.as_ref())?;
+    let config = backedge_gen::Config {
+        pipeline: args.passes,
+        ..backedge_gen::Config::new(llvm.version().major)
+    };
+    let bytes = backedge_gen::bytes(args.seed, args.case);
+    let case = backedge_gen::generate(&mut arbitrary::Unstructured::new(&bytes), &config);
+    print(&runnable(&case))?;
+    Ok(Status::Clean)
+}
+
+/// The case as a test file: its `RUN` line, its program, and a `@main` for its first input.
+pub(crate) fn runnable(case: &Case) -> String {
+    let text = match (case.inputs.first(), case.program.module()) {
+        (Some(input), Ok(module)) => input.main(module).to_string(),
+        _ => case.program.text().to_owned(),
+    };
+    format!("; RUN: opt -S {} %s\n\n{text}", case.opt_arguments())
 }

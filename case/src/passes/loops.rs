@@ -128,7 +128,7 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
     PassInfo {
         flags: &[
             flag(15, "-unroll-threshold", &["50", "400"]),
-            flag(12, "-unroll-peel-count", &["1", "2", "3"]),
+            flag(5, "-unroll-peel-count", &["1"]),
             flag(10, "-unroll-max-upperbound", &["16"]),
             flag(8, "-unroll-revisit-child-loops", ON),
         ],

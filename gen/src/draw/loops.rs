@@ -133,7 +133,9 @@ impl Gen<'_> {
 
     /// Starts the body of a loop that counts.
     pub fn open(&mut self, count: Count) {
-        let guard = (count.shape == Shape::Guarded).then(|| self.entry_test(&count));
+        let is_certain = count.start.as_constant().and(count.bound.as_constant()).is_some();
+        let is_guarded = count.shape == Shape::Guarded && (!is_certain || self.odd());
+        let guard = is_guarded.then(|| self.entry_test(&count));
         self.open_behind(count, guard);
     }
 
@@ -357,7 +359,7 @@ impl Gen<'_> {
         self.b.store(value, slot, aligned(8));
         let value = self.b.load(value.ty, slot, aligned(8));
         self.offer(value);
-        if self.dice.chance(25) {
+        if self.dice.chance(10) {
             self.frame().slot = Some(slot);
         } else {
             self.mark_lifetime("llvm.lifetime.end.p0", slot);

@@ -246,6 +246,22 @@ pub(super) const INVARIANT: Mix = Mix {
     ..COUNTERS
 };
 
+/// Effects, with no value that outlives its loop.
+pub(super) const EFFECTS: Mix = Mix {
+    statements: &[
+        (6, update),
+        (4, call),
+        (3, inner_loop),
+        (2, update_cell),
+        (2, skip),
+        (1, exit),
+        (1, live_out),
+    ],
+    length: (1, 2),
+    shielded: 5,
+    ..INVARIANT
+};
+
 /// Blocks that seldom run.
 pub(super) const COLD: Mix = Mix {
     statements: &[(3, store), (10, cold), (2, branch), (2, inner_loop)],

@@ -43,6 +43,32 @@ pub(super) fn phases(g: &mut Gen) {
     });
 }
 
+/// A loop that asks first of all, in every iteration, what it could have asked once.
+pub(super) fn early_out(g: &mut Gen) {
+    around(g, |g| {
+        for _ in 0..g.dice.pick(&[1, 1, 2]) {
+            let level = g.dice.below(g.frames.len());
+            let (out, rest) = (g.dice.chance(40).then(|| g.b.block("out")), g.b.block("stay"));
+            let away = out.unwrap_or(g.frames[level].exit);
+            if g.dice.chance(30) {
+                let (mode, other) = (g.limit("mode", 32, Domain::between(0, 4)), g.frame().exit);
+                let (default, third) = g.dice.pick(&[(rest, other), (rest, away), (other, rest)]);
+                g.b.switch(mode, default, &[(0, away), (2, third), (4, rest)]);
+            } else {
+                let test = g.dice.mostly(Test::Invariant, 30, &[Test::Compound]);
+                let leaves = g.test(test, true);
+                g.weighted_branch(leaves, away, rest, 2);
+            }
+            if let Some(out) = out {
+                g.b.enter(out);
+                g.leave(3);
+            }
+            g.b.enter(rest);
+        }
+        body(g);
+    });
+}
+
 /// A loop that stops at the first element with some property.
 pub(super) fn search(g: &mut Gen) {
     around(g, |g| {
