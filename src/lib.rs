@@ -17,3 +17,4 @@ mod triage;
 
 pub use cli::main;
 use error::Error;
+pub use guide::targets as fuzz;

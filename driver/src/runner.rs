@@ -133,14 +133,38 @@ impl Runner {
     /// Whether LLVM knows every pass and flag. If not, the error names the one that it does not know.
     pub fn validate(&mut self, pipeline: &Pipeline, flags: &[String]) -> Result<(), Error> {
         const LOOP: &str = "define void @f(i1 %c) {\n  br label %h\nh:\n  br i1 %c, label %h, label %x\nx:\n  ret void\n}";
-        let program = Program::from_text(LOOP.to_owned());
-        self.run(&Case {
-            program,
-            inputs: Vec::new(),
-            pipeline: pipeline.clone(),
-            flags: flags.to_vec(),
-        })
-        .map(drop)
+        /// A target may have passes of its own, which only a module for it can be given.
+        const TRIPLES: &[&str] = &[
+            "amdgcn-amd-amdhsa",
+            "nvptx64-nvidia-cuda",
+            "x86_64",
+            "aarch64",
+            "riscv64",
+            "arm",
+            "hexagon",
+            "bpf",
+            "powerpc64le",
+            "spirv64",
+            "wasm32",
+        ];
+        let mut run_on = |triple: &str| {
+            let program = Program::from_text(format!("target triple = \"{triple}\"\n{LOOP}"));
+            self.run(&Case {
+                program,
+                inputs: Vec::new(),
+                pipeline: pipeline.clone(),
+                flags: flags.to_vec(),
+            })
+            .map(drop)
+        };
+        match run_on("") {
+            Err(Error::BadPipeline { .. })
+                if TRIPLES.iter().any(|triple| run_on(triple).is_ok()) =>
+            {
+                Ok(())
+            }
+            result => result,
+        }
     }
 
     fn trace(

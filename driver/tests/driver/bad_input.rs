@@ -41,6 +41,12 @@ fn mistakes_in_a_case_are_errors() {
 }
 
 #[test]
+fn a_targets_own_pass_is_no_mistake() {
+    runner().validate(&"nvvm-reflect".parse().unwrap(), &[]).unwrap();
+    assert!(runner().validate(&"nvvm-reflection".parse().unwrap(), &[]).is_err());
+}
+
+#[test]
 fn what_is_no_usable_llvm_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let library = folder.path().join("libLLVM.so");

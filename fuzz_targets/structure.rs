@@ -1,0 +1,15 @@
+//! Shapes of control flow under the structural oracles alone, which is faster.
+#![no_main]
+
+use backedge::fuzz;
+use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target};
+
+fuzz_target!(init: fuzz::start_structure(), |input: fuzz::Input| fuzz::run(input));
+
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    fuzz::mutate(data, size, max_size, seed)
+});
+
+fuzz_crossover!(|first: &[u8], second: &[u8], out: &mut [u8], seed: u32| {
+    fuzz::cross(first, second, out, seed)
+});

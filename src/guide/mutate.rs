@@ -1,0 +1,98 @@
+//! Changes the bytes that a case is generated from.
+//!
+//! Each region of them feeds one part of the case, so bytes are only ever overwritten: inserting one would
+//! change every part after it.
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use std::ops::Range;
+
+/// A way to change the bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mutation {
+    /// Makes a few single choices anew.
+    Choices,
+    /// Makes a stretch of choices anew, about a statement's worth.
+    Stretch,
+    /// Makes one whole part anew, such as the pipeline or a nest.
+    Part,
+    /// Takes one part from another input.
+    Splice,
+}
+
+impl Mutation {
+    pub const ALL: [Mutation; 4] =
+        [Mutation::Choices, Mutation::Stretch, Mutation::Part, Mutation::Splice];
+
+    /// Changes `bytes`, of which the generator read the ranges `used`. `donor` is as long.
+    pub fn apply(self, bytes: &mut [u8], used: &[Range<usize>], donor: &[u8], rng: &mut impl Rng) {
+        let used: Vec<_> = used
+            .iter()
+            .map(|range| range.start..range.end.min(bytes.len()))
+            .filter(|range| !range.is_empty())
+            .collect();
+        let Some(part) = used.choose(rng).cloned() else { return rng.fill(bytes) };
+        // A long part has more choices, but a short one such as the pipeline weighs more in the outcome.
+        let mut place = || {
+            let range =
+                used.choose_weighted(rng, |range| range.len().isqrt()).expect("no range is empty");
+            rng.random_range(range.clone())..range.end
+        };
+        match self {
+            Mutation::Choices => {
+                let places = [(); 8].map(|()| place().start);
+                places[..rng.random_range(2..=8)]
+                    .iter()
+                    .for_each(|&place| bytes[place] = rng.random());
+            }
+            Mutation::Stretch => {
+                let rest = place();
+                let len = rng.random_range(8..=48).min(rest.len());
+                rng.fill(&mut bytes[rest][..len]);
+            }
+            Mutation::Splice => {
+                // The donor may have read further than this input did.
+                let end = used
+                    .iter()
+                    .map(|range| range.start)
+                    .filter(|&start| start > part.start)
+                    .min()
+                    .unwrap_or(bytes.len());
+                bytes[part.start..end].copy_from_slice(&donor[part.start..end]);
+            }
+            Mutation::Part => rng.fill(&mut bytes[part]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::SeedableRng;
+
+    #[test]
+    fn a_mutation_changes_bytes_that_were_read_and_no_others() {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for mutation in [Mutation::Choices, Mutation::Stretch, Mutation::Part].repeat(50) {
+            let mut bytes = [0; 300];
+            mutation.apply(&mut bytes, &[0..40, 100..200], &[], &mut rng);
+            assert!(bytes[40..100].iter().chain(&bytes[200..]).all(|&byte| byte == 0));
+            assert!(mutation == Mutation::Stretch || bytes != [0; 300]);
+        }
+    }
+
+    #[test]
+    fn a_splice_takes_one_whole_region() {
+        let mut bytes = [0; 200];
+        Mutation::Splice.apply(
+            &mut bytes,
+            &[0..40, 100..140],
+            &[1; 200],
+            &mut rand_chacha::ChaCha8Rng::seed_from_u64(1),
+        );
+        assert!(
+            bytes[..100].iter().all(|&byte| byte == bytes[0])
+                && bytes[100..].iter().all(|&byte| byte != bytes[0])
+        );
+    }
+}

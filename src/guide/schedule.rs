@@ -1,0 +1,112 @@
+//! Decides what to try next: a new input, or which mutation of which input of the corpus.
+
+use super::mutate::Mutation;
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// How many inputs compete each time that one is to be mutated.
+const CONTENDERS: usize = 6;
+/// How much of its record a method keeps with each try, so that it follows what works now.
+const MEMORY: f64 = 0.998;
+
+/// An input that showed something new.
+pub(super) struct Entry {
+    pub bytes: Vec<u8>,
+    /// The ranges that the generator reads, once somebody has asked.
+    pub used: OnceLock<Vec<Range<usize>>>,
+}
+
+/// Where an input came from: `None` for a new one, or the mutation and the place of its parent.
+pub(super) type Lineage = Option<(Mutation, usize)>;
+
+#[derive(Clone, Copy, Default)]
+struct Record {
+    gains: f64,
+    tries: f64,
+}
+
+/// The corpus, with how well each input and each method has done.
+#[derive(Default)]
+pub(super) struct Schedule {
+    entries: Vec<(Arc<Entry>, Record)>,
+    /// One for each mutation, and the last for new inputs.
+    methods: [Record; Mutation::ALL.len() + 1],
+}
+
+impl Schedule {
+    /// Adds an input that was the first to reach `new_blocks` blocks.
+    pub fn add(&mut self, bytes: Vec<u8>, new_blocks: usize) {
+        self.entries.push((
+            Arc::new(Entry { bytes, used: OnceLock::new() }),
+            Record { gains: gain(new_blocks), tries: 0.0 },
+        ));
+    }
+
+    pub fn entry(&self, place: usize) -> Arc<Entry> {
+        self.entries[place].0.clone()
+    }
+
+    /// Chooses each method in proportion to the square of its recent yield.
+    pub fn choose(&self, rng: &mut impl Rng) -> Lineage {
+        let methods: [usize; Mutation::ALL.len() + 1] = std::array::from_fn(|method| method);
+        let weight = |&method: &usize| {
+            ((self.methods[method].gains + 1.0) / (self.methods[method].tries + 1.0)).powi(2)
+        };
+        let mutation = *Mutation::ALL.get(*methods.choose_weighted(rng, weight).ok()?)?;
+        Some((mutation, self.promising(rng)?))
+    }
+
+    /// The place of an input that is likely to lead further. Late ones are preferred: what they reached is rare.
+    pub fn promising(&self, rng: &mut impl Rng) -> Option<usize> {
+        let len = self.entries.len();
+        let contenders = (0..CONTENDERS.min(len))
+            .map(|_| (rng.random::<f64>().sqrt() * len as f64) as usize)
+            .map(|place| place.min(len - 1));
+        let promise = |place: usize| {
+            (self.entries[place].1.gains + 0.3) / (self.entries[place].1.tries + 4.0)
+        };
+        contenders.max_by(|&a, &b| promise(a).total_cmp(&promise(b)))
+    }
+
+    /// Notes what came of a choice.
+    pub fn record(&mut self, lineage: Lineage, new_blocks: usize, new_features: usize) {
+        let gained = gain(new_blocks) + if new_features > 0 { 0.1 } else { 0.0 };
+        let method = &mut self.methods
+            [lineage.map_or(Mutation::ALL.len(), |(mutation, _)| mutation as usize)];
+        *method =
+            Record { gains: method.gains * MEMORY + gained, tries: method.tries * MEMORY + 1.0 };
+        if let Some((_, parent)) = lineage {
+            let record = &mut self.entries[parent].1;
+            *record = Record { gains: record.gains + gained, tries: record.tries + 1.0 };
+        }
+    }
+}
+
+/// Grows slowly, since a hundred new blocks are mostly one new path.
+fn gain(new_blocks: usize) -> f64 {
+    (new_blocks as f64).ln_1p()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::SeedableRng;
+
+    #[test]
+    fn what_pays_is_chosen_most() {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut schedule = Schedule::default();
+        assert_eq!(schedule.choose(&mut rng), None);
+        (0..8).for_each(|_| schedule.add(Vec::new(), 1));
+        let pays = Some((Mutation::Part, 5));
+        let mut hits = 0;
+        for _ in 0..2000 {
+            let lineage = schedule.choose(&mut rng);
+            hits += usize::from(lineage == pays);
+            schedule.record(lineage, usize::from(lineage == pays), 0);
+        }
+        assert!(hits > 500, "{hits} of 2000, where chance alone gives 50");
+    }
+}
