@@ -79,6 +79,27 @@ pub static TARGETS: &[Target] = &[
         }],
     },
     Target {
+        triple: Some("thumbv8.1m.main-none-eabi"),
+        architectures: &["thumbv8.1m.main"],
+        layout: "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
+        gpu: None,
+        processors: &[cpu(4, "cortex-m55", "+mve.fp")],
+    },
+    Target {
+        triple: Some("i686-unknown-linux-gnu"),
+        architectures: &["i686", "i586", "i386"],
+        layout: "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128",
+        gpu: None,
+        processors: &[cpu(2, "pentium4", "")],
+    },
+    Target {
+        triple: Some("powerpc64le-unknown-linux-gnu"),
+        architectures: &["powerpc64le", "ppc64le"],
+        layout: "e-m:e-i64:64-n32:64-S128-v256:256:256-v512:512:512",
+        gpu: None,
+        processors: &[cpu(2, "pwr9", "")],
+    },
+    Target {
         triple: Some("amdgcn-amd-amdhsa"),
         architectures: &["amdgcn"],
         layout: "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-n32:64-S32-A5-G1",

@@ -28,8 +28,9 @@ impl Ty {
         }
     }
 
+    /// The distance between two of them in an array.
     pub fn bytes(self) -> i64 {
-        self.bits().div_ceil(8).into()
+        self.bits().div_ceil(8).next_power_of_two().into()
     }
 }
 

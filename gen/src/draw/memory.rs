@@ -55,7 +55,7 @@ impl Gen<'_> {
     pub fn some_array(&mut self) -> ArrayId {
         let open = (0..self.arrays.len()).filter(|&id| !self.arrays[id].reserved);
         let reuses = self.dice.chance([0, 45, 60, 75, 95][open.clone().count().min(4)]);
-        let known = self.dice.pick_from(open).filter(|_| reuses && self.access_group.is_none());
+        let known = self.dice.pick_from(open).filter(|_| reuses && self.shares_arrays);
         known.unwrap_or_else(|| {
             let bits = self.some_width();
             self.new_array(Ty::Int(bits))
@@ -194,7 +194,7 @@ impl Gen<'_> {
         let mut access = aligned(align);
         match self.dice.mostly(0, self.mix.stray / 8, &[1, 2]) {
             1 => access.volatile = true,
-            2 if align == place.ty.bytes() => access.ordering = Some("unordered".into()),
+            2 if align * 8 == place.ty.bits().into() => access.ordering = Some("unordered".into()),
             _ => {}
         }
         access

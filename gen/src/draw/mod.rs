@@ -74,6 +74,8 @@ pub(crate) struct Gen<'a> {
     /// The loops around the current place, the outermost first.
     pub frames: Vec<Frame>,
     pub addressing: Addressing,
+    /// Whether a statement may use the arrays of others.
+    pub shares_arrays: bool,
     /// The access group that loads and stores join, in a loop that is declared parallel.
     pub access_group: Option<MdId>,
     /// In a GPU kernel, the number of the lane, and where the lane's result goes.
@@ -104,6 +106,7 @@ impl<'a> Gen<'a> {
             pool: Vec::new(),
             frames: Vec::new(),
             addressing: Addressing::Linear,
+            shares_arrays: true,
             access_group: None,
             lane: None,
             live_outs: Vec::new(),

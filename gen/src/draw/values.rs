@@ -70,7 +70,7 @@ impl Gen<'_> {
 
     /// The width of some data.
     pub fn some_width(&mut self) -> u32 {
-        self.dice.mostly(self.width, 22, &[32, 64, 8, 16])
+        self.dice.mostly(self.width, 22, &[32, 64, 8, 16, 32, 64, 8, 16, 32, 64, 8, 16, 24])
     }
 
     /// `value` in `bits` bits, extended one way or the other.

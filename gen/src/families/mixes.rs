@@ -69,7 +69,7 @@ pub(super) const SEARCH: Mix = Mix {
 /// Statements with and without dependences, through pointers that may overlap.
 pub(super) const DEPENDENT: Mix = Mix {
     statements: &[
-        (10, carry),
+        (13, carry),
         (6, update),
         (5, store),
         (4, dependence),
@@ -223,7 +223,8 @@ pub(super) const INVARIANT: Mix = Mix {
         (4, live_out),
         (4, store),
         (7, inner_loop),
-        (3, dead_store),
+        (4, dead_store),
+        (2, pure_call),
         (3, call),
         (2, frozen),
         (2, redundant),
@@ -286,6 +287,7 @@ pub(super) const TANGLED: Mix = Mix {
         (2, redundant),
         (2, hoistable),
         (1, orphan),
+        (2, invoke),
     ],
     length: (1, 3),
     tests: &[

@@ -84,7 +84,10 @@ impl Family {
     /// Whether the passes that it is for match its blocks one by one.
     pub fn is_pattern(self) -> bool {
         use Family::*;
-        matches!(self, BitCount | Mismatch | FindFirstOf | Grid | Linearized | Adjacent | Cold)
+        matches!(
+            self,
+            BitCount | Mismatch | FindFirstOf | Grid | Linearized | Adjacent | Cold | Dependent
+        )
     }
 
     /// Whether it is a GPU kernel.
@@ -124,6 +127,7 @@ fn piece(g: &mut Gen, family: Family) {
     g.width = g.dice.mostly(32, 40, &[64, 8, 16, 64]);
     g.counter_width = g.dice.pick(&[64, 32]);
     g.addressing = Addressing::Linear;
+    g.shares_arrays = !g.dice.chance(if family.is_pattern() { 60 } else { 25 });
     let write = |g: &mut Gen| {
         g.mix = mix;
         skeleton(g);

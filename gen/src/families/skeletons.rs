@@ -82,6 +82,7 @@ pub(super) fn search(g: &mut Gen) {
 
 /// A loop that is declared, and is, free of dependences between its iterations.
 pub(super) fn parallel(g: &mut Gen) {
+    g.shares_arrays = false;
     g.access_group = Some(g.b.module.add_node(MdNode { distinct: true, ..MdNode::default() }));
     let count = g.count(g.affordable_trips());
     g.open(count);

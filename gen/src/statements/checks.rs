@@ -4,7 +4,7 @@ use super::control::{depart, exit_on, when};
 use super::recurrences::{absorb, consume};
 use crate::build::{Span, Ty, Val};
 use crate::draw::{Domain, Gen, Home, Place};
-use backedge_ir::{Attrs, BinOp, BlockId, Bundle, Call, Flags, IntPred, Op, Type};
+use backedge_ir::{Attrs, BinOp, BlockId, Bundle, Call, Flags, IntPred, Md, Op, Type};
 
 /// An index that moves with the counter, and whether it is below a length that it may reach.
 fn in_range(g: &mut Gen, must_hold: bool) -> (Val, Val) {
@@ -157,6 +157,13 @@ pub(crate) fn guarded_load(g: &mut Gen) {
         let place =
             index.map_or(Place { address: base, ty, array }, |index| g.element(array, index));
         let value = g.load(place);
+        // Promises that need hold only where the load runs.
+        if g.dice.chance(30) {
+            let limits = [-3, 8].map(|limit| Md::Value(g.b.operand(value.like(limit))));
+            let (range, nothing) = (g.b.tuple(limits.to_vec()), g.b.tuple(Vec::new()));
+            g.b.last().attach("range", range);
+            g.b.last().attach("noundef", nothing);
+        }
         consume(g, value);
     });
 }

@@ -2,7 +2,7 @@
 
 use crate::build::{Span, Ty, Val};
 use crate::draw::{Domain, Gen, Home};
-use backedge_ir::{Access, AttrArg, Attrs, BinOp, Op};
+use backedge_ir::{Access, AttrArg, Attrs, BinOp, Op, Operand, Part, Type};
 
 /// A call of an external function: one that may do anything, or one that leaves our memory alone.
 pub(crate) fn call(g: &mut Gen) {
@@ -69,4 +69,54 @@ pub(crate) fn fill_bytes(g: &mut Gen) {
         let byte = g.start_value(8);
         g.b.call_void("llvm.memset.p0.i64", &[to, byte, size, is_volatile], &Attrs::default());
     }
+}
+
+/// A call of a function without effects. It may or may not promise to return.
+pub(crate) fn pure_call(g: &mut Gen) {
+    let argument = if g.dice.chance(50) { g.invariant(32) } else { g.leaf(32) };
+    let (name, promises) =
+        g.dice.pick(&[("compute", &["nounwind", "willreturn"][..]), ("ponder", &["nounwind"])]);
+    let mut attrs = Attrs::of(promises);
+    match g.plan.release {
+        ..16 => attrs.set("readnone", AttrArg::None),
+        _ => attrs.set("memory", AttrArg::Text("none".into())),
+    }
+    let answer = g.b.call(name, Ty::Int(32), &[argument], &attrs);
+    super::recurrences::consume(g, answer);
+}
+
+/// A call that may throw, with a landing pad outside the loop or inside it.
+pub(crate) fn invoke(g: &mut Gen) {
+    // Two passes are written for GPUs, where nothing throws.
+    let is_for_gpus = |name: &str| matches!(name, "fix-irreducible" | "unify-loop-exits");
+    if g.plan.target.gpu.is_some()
+        || g.plan.pipeline.passes().iter().any(|pass| is_for_gpus(&pass.name))
+    {
+        return call(g);
+    }
+    const PERSONALITY: &str = "__gcc_personality_v0";
+    if g.b.function.constants.is_empty() {
+        g.b.call_of(PERSONALITY, Type::Int(32), &[], &Attrs::default());
+        g.b.function.constants.push(("personality".into(), Operand::global(PERSONALITY)));
+    }
+    let unwind = g.b.block("pad");
+    for _ in 0..g.dice.mostly(1, 30, &[2]) {
+        let (value, normal) = (g.leaf(32), g.b.block("stay"));
+        let call = Box::new(g.b.call_of("observe", Type::Void, &[value], &Attrs::default()));
+        g.b.push("", Op::Invoke { call, normal, unwind });
+        g.b.enter(normal);
+    }
+    let (level, rest) = (g.dice.below(g.frames.len()), g.b.block("stay"));
+    g.b.jump(rest);
+    g.b.enter(unwind);
+    let ty = Type::tuple(vec![Type::PTR, Type::Int(32)]);
+    let parts = vec![Part::Text(ty.to_string().into()), Part::Text("cleanup".into())];
+    g.b.push("thrown", Op::Other { opcode: "landingpad".into(), ty, parts });
+    if g.dice.chance(30) && g.counts(level) {
+        let latch = g.latch_block(level);
+        g.b.jump(latch);
+    } else {
+        g.b.jump(g.frames[level].exit);
+    }
+    g.b.enter(rest);
 }

@@ -32,6 +32,8 @@ const STRAYS: &[(u8, Statement)] = &[
     (1, checks::assumption),
     (1, checks::checked_arithmetic),
     (1, effects::meet),
+    (3, effects::pure_call),
+    (1, effects::invoke),
     (1, effects::fill_bytes),
 ];
 

@@ -70,7 +70,7 @@ fn spill(g: &mut Gen, value: Val) {
 
 /// The product of two narrow loads, as in a dot product.
 fn widened_product(g: &mut Gen, bits: u32) -> Val {
-    let narrow = Ty::Int((bits / g.dice.pick(&[4, 2])).max(8));
+    let narrow = Ty::Int((bits / g.dice.pick(&[4, 2])).next_power_of_two().max(8));
     let [a, b] = [(); 2].map(|()| {
         let array = g.new_array(narrow);
         let place = g.place_in(array);
