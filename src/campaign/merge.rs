@@ -4,7 +4,7 @@ use super::folder::{Folder, read_ledgers};
 use super::{Ledger, Record};
 use crate::summary::Summary;
 use crate::triage::Triage;
-use crate::{Error, finding};
+use crate::{Error, finding, guide};
 use std::path::{Path, PathBuf};
 
 /// The ledgers of `sources`, unless one holds cases that another does, or one of `present`.
@@ -63,6 +63,7 @@ pub(crate) fn merge(sources: &[PathBuf], out: &Path, triage: &Triage) -> Result<
     let ledgers = disjoint_ledgers(&others, &present, out)?;
     for source in others {
         folder.store.absorb(source)?;
+        guide::absorb(source, out)?;
     }
     let runs: Vec<&Ledger> = ledgers.iter().collect();
     folder.write_counts(&runs)?;

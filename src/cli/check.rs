@@ -87,6 +87,12 @@ impl Checker<'_> {
             });
             match rows {
                 Ok(rows) => checked.rows.extend(rows),
+                // A test may well ask for something that LLVM refuses.
+                Err(Error::Usage(why))
+                    if self.wishes.passes.is_none() && self.wishes.flags.is_empty() =>
+                {
+                    eprintln!("note: {}: a RUN line is left out: {why}", path.display());
+                }
                 Err(error) => {
                     if !matches!(error, Error::Usage(_) | Error::Write { .. }) {
                         checked.tally.count_harness_error();
@@ -121,18 +127,12 @@ impl Checker<'_> {
         else {
             return Ok(self.triage.judge(row, case));
         };
-        let dir = store.add(draft)?.dir;
-        let stored = finding::list(&dir)?
-            .pop()
-            .map(|(_, finding)| self.triage.row(store, &dir, finding))
-            .transpose()?;
+        let stored = store.add(draft)?;
         Ok(Row {
             count: 1,
-            ..stored.map_or(row.clone(), |stored| Row {
-                files: row.files,
-                message: row.message,
-                ..stored
-            })
+            files: row.files,
+            message: row.message,
+            ..self.triage.row(store, &stored.dir, stored.finding)?
         })
     }
 }

@@ -1,11 +1,120 @@
 //! `backedge fuzz`.
 
 use super::Status;
+use super::options::{self, GeneratorOptions, LlvmOptions, TriageOptions};
 use crate::Error;
+use crate::campaign::{self, Plan, Settings, Shard, Stop};
+use backedge_driver::Llvm;
+use backedge_gen::Config;
+use backedge_oracle::Severity;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use xxhash_rust::xxh3::xxh3_64;
+
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
+
+const EXAMPLES: &str = "\
+Examples:
+  backedge fuzz --time 10m --tier default
+  backedge fuzz --llvm ~/llvm/build --passes 'loop(loop-interchange)'
+  backedge fuzz --plugin ./MyPass.so --passes 'loop(my-pass)' --time 20s
+  backedge fuzz --seed 7 --cases 600000 --shard 2/8 --out shard-2 --known triaged --fail-on error";
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// How long this run may take, reduction included [default: 60s, unless --cases is given]
+    #[arg(long, value_parser = options::duration)]
+    time: Option<Duration>,
 
-pub(crate) fn run(_: Args) -> Result<Status, Error> {
-    Err(Error::Usage("this command is not built yet".to_owned()))
+    /// How many cases the campaign has, over all its shards
+    #[arg(long, value_name = "N")]
+    cases: Option<u64>,
+
+    /// The campaign's seed; with the same seed and --out, a campaign resumes [default: a new one]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+
+    /// How many cases run at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    generator: GeneratorOptions,
+
+    /// Mutate the cases that reach new blocks of LLVM's loop code; the corpus is kept in --out
+    #[arg(long)]
+    guided: bool,
+
+    /// Count the blocks of LLVM's loop code that the cases reach, without steering by them
+    #[arg(long)]
+    coverage: bool,
+
+    /// Where the findings and the campaign's state go
+    #[arg(long, value_name = "DIR", default_value = "findings/new")]
+    out: PathBuf,
+
+    /// Run only this part of the campaign; K counts from 1
+    #[arg(long, value_name = "K/N", default_value = "1/1", requires = "seed")]
+    shard: Shard,
+
+    /// Store findings as they are found
+    #[arg(long)]
+    no_reduce: bool,
+
+    /// Exit with 1 if a finding of this severity or worse is new
+    #[arg(long, value_name = "SEVERITY", value_parser = options::severity())]
+    fail_on: Option<Severity>,
+
+    #[command(flatten)]
+    triage: TriageOptions,
+
+    #[command(flatten)]
+    llvm: LlvmOptions,
+}
+
+fn digest(path: &Path) -> Result<u64, Error> {
+    Ok(xxh3_64(&std::fs::read(path).map_err(Error::reading(path))?))
+}
+
+impl Args {
+    fn settings(&self, llvm: &Llvm, config: &Config) -> Result<Settings, Error> {
+        let mut options = vec![format!("--tier={}", self.generator.tier)];
+        options.extend(self.generator.passes.iter().map(|passes| format!("--passes={passes}")));
+        options.extend(self.llvm.flags.iter().map(|flag| format!("--flag={flag}")));
+        options.extend(self.llvm.target.iter().map(|triple| format!("--target={triple}")));
+        options.extend(self.guided.then(|| "--guided".to_owned()));
+        for plugin in &self.llvm.plugins {
+            options.push(format!("--plugin={:016x}", digest(plugin)?));
+        }
+        let texts = config.corpus.iter().map(|program| xxh3_64(program.text().as_bytes()));
+        options.extend(texts.reduce(u64::wrapping_add).map(|sum| format!("--corpus={sum:016x}")));
+        Ok(Settings { llvm: llvm.version().to_string(), options })
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<Status, Error> {
+    let stop = Stop::new(args.time.or(args.cases.is_none().then_some(DEFAULT_TIME)))?;
+    let llvm = args.llvm.find(args.generator.passes.as_ref())?;
+    let triage = args.triage.open(&args.llvm, args.generator.passes.as_ref())?;
+    let config = args.generator.config(&args.llvm, &llvm)?;
+    let plan = Plan {
+        settings: args.settings(&llvm, &config)?,
+        limits: args.llvm.limits(config.corpus.iter().map(|it| it.text().len()).max().unwrap_or(0)),
+        llvm,
+        config,
+        // Small enough to type, and to stay exact in any reader of JSON.
+        seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+        shard: args.shard,
+        cases: args.cases,
+        jobs: options::jobs(args.jobs),
+        guided: args.guided,
+        coverage: args.coverage,
+        reduce: !args.no_reduce,
+        out: args.out,
+    };
+    let summary = campaign::run(&plan, &stop, &triage)?;
+    summary.print(args.llvm.json)?;
+    Ok(summary.gate(args.fail_on))
 }

@@ -6,7 +6,7 @@ mod cover;
 mod diff;
 mod doctor;
 mod fuzz;
-mod generate;
+pub(crate) mod generate;
 mod merge;
 pub(crate) mod options;
 mod reduce;

@@ -1,10 +1,12 @@
 //! Options that several commands share.
 
 use crate::Error;
-use crate::load::Wishes;
+use crate::load::{self, Wishes};
 use crate::triage::Triage;
-use backedge_case::{Element, Pipeline};
+use backedge_case::passes::Tier;
+use backedge_case::{Element, Pipeline, Program};
 use backedge_driver::{Limits, Llvm, Runner};
+use backedge_gen::{Config, Target};
 use backedge_oracle::Severity;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::num::NonZeroUsize;
@@ -42,6 +44,22 @@ pub(crate) struct LlvmOptions {
     /// Print one JSON object on stdout
     #[arg(long, help_heading = None)]
     pub json: bool,
+}
+
+/// Which cases are generated.
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct GeneratorOptions {
+    /// The pipeline, as for `opt -passes` [default: a random one for each case]
+    #[arg(long, value_name = "PIPELINE")]
+    pub passes: Option<Pipeline>,
+
+    /// `default` keeps to the passes and flags that clang -O3 uses
+    #[arg(long, default_value = "extended", value_parser = tier())]
+    pub tier: Tier,
+
+    /// Mutate the .ll and .bc files here, in place of generating programs; may repeat
+    #[arg(long, value_name = "DIR")]
+    pub corpus: Vec<PathBuf>,
 }
 
 /// Which findings are old news.
@@ -96,6 +114,30 @@ impl LlvmOptions {
         runner.validate(pipeline.unwrap_or(&harmless), &self.flags).map_err(Error::other)
     }
 
+    /// How to generate cases for `llvm` under these options.
+    pub fn generator(&self, llvm: &Llvm, passes: Option<&Pipeline>) -> Result<Config, Error> {
+        self.validate(&mut Runner::new(llvm, self.limits(0)), passes)?;
+        let mut config = Config::new(llvm.version().major);
+        (config.pipeline, config.flags) = (passes.cloned(), self.flags.clone());
+        let is_usable =
+            |target: &&Target| target.triple.is_none_or(|triple| llvm.supports_target(triple));
+        config.targets.retain(is_usable);
+        if let Some(triple) = &self.target {
+            let mut usable: Vec<&str> =
+                config.targets.iter().map(|it| it.triple.unwrap_or("none")).collect();
+            usable.dedup();
+            let refuse = || {
+                Error::Usage(format!(
+                    "cannot generate programs for {triple} with this LLVM; choose from {}",
+                    usable.join(", ")
+                ))
+            };
+            config.target =
+                Some(backedge_gen::target_by_triple(triple).filter(is_usable).ok_or_else(refuse)?);
+        }
+        Ok(config)
+    }
+
     /// The limits for a user's program of this size; 0 for a generated one.
     pub fn limits(&self, program_bytes: usize) -> Limits {
         let scaled = || TIMEOUT * (1 + program_bytes / BYTES_PER_TIMEOUT) as u32;
@@ -108,6 +150,40 @@ impl LlvmOptions {
     /// What the command line says about a user's files.
     pub fn wishes(&self, passes: Option<Pipeline>) -> Wishes {
         Wishes { passes, flags: self.flags.clone(), target: self.target.clone() }
+    }
+}
+
+/// The files of a corpus that this LLVM reads. The others are named, since a folder of tests has some.
+fn corpus(
+    paths: &[PathBuf],
+    runner: &mut Runner,
+    target: Option<&str>,
+) -> Result<Vec<Program>, Error> {
+    let mut programs = Vec::new();
+    for file in load::files(paths)? {
+        match load::program(runner, &file, target) {
+            Ok(program) => programs.push(program),
+            Err(error) => eprintln!("note: left out of the corpus: {error}"),
+        }
+    }
+    if programs.is_empty() && !paths.is_empty() {
+        return Err(Error::Usage("LLVM can read no file of the corpus".to_owned()));
+    }
+    Ok(programs)
+}
+
+impl GeneratorOptions {
+    /// How to generate cases for `llvm`, which `options` chose.
+    pub fn config(&self, options: &LlvmOptions, llvm: &Llvm) -> Result<Config, Error> {
+        let mut config = options.generator(llvm, self.passes.as_ref())?;
+        config.tier = self.tier;
+        config.corpus = corpus(
+            &self.corpus,
+            &mut Runner::new(llvm, options.limits(0)),
+            options.target.as_deref(),
+        )?
+        .into();
+        Ok(config)
     }
 }
 
@@ -125,4 +201,9 @@ impl TriageOptions {
 pub(crate) fn severity() -> impl TypedValueParser<Value = Severity> {
     PossibleValuesParser::new(["error", "warning"])
         .map(|word| if word == "error" { Severity::Error } else { Severity::Warning })
+}
+
+fn tier() -> impl TypedValueParser<Value = Tier> {
+    PossibleValuesParser::new(["default", "extended"])
+        .map(|word| if word == "default" { Tier::Default } else { Tier::Extended })
 }

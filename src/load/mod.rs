@@ -100,7 +100,11 @@ fn reprint(
         backedge_driver::Error::BadProgram { line, column, message } if line > 0 => {
             bad_file(path, format!("{line}:{column}: {message}"))
         }
-        other => bad_file(path, format!(" {other}")),
+        // LLVM's parser has no limit on nesting, and dies where ours names the place.
+        other => match str::from_utf8(bytes).map(backedge_ir::parse) {
+            Ok(Err(ours)) => bad_file(path, ours.to_string()),
+            _ => bad_file(path, format!(" {other}")),
+        },
     })?;
     match program.module() {
         Ok(_) => Ok(program),

@@ -50,6 +50,11 @@ pub(super) fn modernise(elements: &mut [Element], llvm: &Llvm) {
         if element.name == "instcombine" && llvm.version().major >= FIXPOINT_CHECK_SINCE {
             element.params.get_or_insert_with(|| "no-verify-fixpoint".to_owned());
         }
+        if element.params.as_deref() == Some("targetir")
+            && llvm.level_of("require<target-ir>").is_some()
+        {
+            element.params = Some("target-ir".to_owned());
+        }
         modernise(element.nested.as_deref_mut().unwrap_or_default(), llvm);
     }
 }

@@ -40,6 +40,8 @@ fn is_beside_the_point(name: &str) -> bool {
         "scalar-evolution",
         "loops",
         "domtree",
+        "domfrontier",
+        "info-output-file",
         "da",
     ];
     prefixes.iter().any(|prefix| name.starts_with(prefix))
@@ -133,7 +135,12 @@ fn interpret(
             }
             ("mtriple", triple @ Some(_)) => run.triple = triple,
             ("mcpu", cpu @ Some(_)) => run.cpu = cpu,
-            ("mattr", Some(features)) => run.features.push(features),
+            ("mattr", Some(features)) => {
+                let signed = |it: &str| {
+                    if it.starts_with(['+', '-']) { it.to_owned() } else { format!("+{it}") }
+                };
+                run.features.extend(features.split(',').filter(|it| !it.is_empty()).map(signed));
+            }
             (name, _) if is_beside_the_point(name) => {}
             (name, Some(value)) => run.flags.push(format!("-{name}={value}")),
             (name, None) => match pipeline::legacy_pass(name, runner.llvm()) {

@@ -3,7 +3,7 @@
 mod tally;
 mod text;
 
-pub(crate) use tally::{PassCount, Tally};
+pub(crate) use tally::Tally;
 
 use crate::Error;
 use crate::cli::{self, Status};

@@ -5,12 +5,11 @@ mod known;
 pub(crate) use known::Known;
 
 use crate::Error;
-use crate::examine::{Depth, Examiner};
-use crate::finding::{Finding, Store};
+use crate::examine::Examiner;
+use crate::finding::{self, Finding, Replay, Store};
 use crate::summary::Row;
 use backedge_case::Case;
 use backedge_driver::{Limits, Llvm};
-use backedge_oracle::Kind;
 use std::path::{Path, PathBuf};
 
 pub(crate) struct Triage {
@@ -23,16 +22,19 @@ impl Triage {
         Ok(Triage { known: Known::load(known)?, baseline })
     }
 
-    /// Whether the baseline passes `case`; `None` if there is none, or it cannot run the case.
-    fn is_regression(&self, case: &Case, kind: Kind) -> Option<bool> {
+    /// Whether the baseline passes `case`; `None` if there is none, or it cannot tell.
+    fn is_regression(&self, row: &Row, case: &Case) -> Option<bool> {
         let (llvm, limits) = self.baseline.as_ref()?;
-        let examination = Examiner::new(llvm, *limits).examine(case, Depth::Only(kind)).ok()?;
-        Some(examination.found.iter().all(|found| found.violation.kind != kind))
+        match finding::replay(&mut Examiner::new(llvm, *limits), row.kind, &row.pass, case) {
+            Ok(Replay::Passes) => Some(true),
+            Ok(Replay::Fails) => Some(false),
+            _ => None,
+        }
     }
 
     /// `row` with its standing. `case` is what shows it.
     pub fn judge(&self, row: Row, case: &Case) -> Row {
-        self.mark(Row { regression: self.is_regression(case, row.kind), ..row })
+        self.mark(Row { regression: self.is_regression(&row, case), ..row })
     }
 
     fn mark(&self, row: Row) -> Row {

@@ -52,7 +52,7 @@ fn each_distinct_run_line_is_a_case() {
     let lines = "; RUN: opt -S -passes='loop(loop-rotate)' < %s | FileCheck %s\n\
                  ; RUN: opt -passes='loop(loop-rotate)' %s -disable-output\n\
                  ; RUN: opt < %s -basic-aa -licm -loop-unroll -instcombine \\\n\
-                 ; RUN:   -unroll-count 2 -long-gone-flag -mtriple x86_64 -mcpu=haswell -S\n\
+                 ; RUN:   -unroll-count 2 -long-gone-flag -mtriple x86_64 -mcpu=haswell -mattr=avx,-sse4a -S\n\
                  ; RUN: opt -passes=long-gone-pass %s\n";
     let ran = check(format!("{lines}{SUM}"), &["--json"]).expect(0);
     let json = ran.json();

@@ -9,6 +9,7 @@ mod guided;
 mod known_bugs;
 mod meaning;
 mod metadata;
+mod nightly;
 mod plugin;
 mod report;
 mod schedules;
