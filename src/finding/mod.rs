@@ -8,6 +8,7 @@ mod markdown;
 mod observe;
 mod picture;
 mod prepare;
+mod probes;
 mod record;
 mod replay;
 mod shortcuts;

@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Material};
 use super::judge::{SameFault, Sighting, look_for};
-use super::{cause, lli};
+use super::{cause, lli, probes};
 use crate::Error;
 use crate::examine::{Examiner, Found};
 use backedge_case::{Case, Program};
@@ -95,7 +95,10 @@ pub(crate) fn prepare_with_checkpoints(
         }
     }
     let cause = is_complete.then(|| cause::of(best));
-    let shown = presented(examiner, best);
+    let mut shown = presented(examiner, best);
+    if is_complete {
+        probes::trim(examiner.runner(), &mut shown);
+    }
     let lli = if (effort.stop)() { None } else { lli::second_opinion(&llvm, &shown) };
     Ok(Some(Draft { candidates, ..draft(best, &shown, cause, lli) }))
 }

@@ -220,3 +220,6 @@ impl Store {
         written.and(remove_if_present(&staging)).and(self.settle_retired())
     }
 }
+
+#[cfg(test)]
+mod tests;
