@@ -1,10 +1,9 @@
 //! `backedge gen`.
 
-use super::options::LlvmOptions;
+use super::options::{GeneratorOptions, LlvmOptions};
 use super::{Status, print};
 use crate::Error;
-use backedge_case::{Case, Pipeline};
-use backedge_driver::Runner;
+use backedge_case::Case;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -16,22 +15,16 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     case: u64,
 
-    /// The pipeline, in opt's syntax; the program is made to suit it [default: drawn]
-    #[arg(long, value_name = "PIPELINE")]
-    passes: Option<Pipeline>,
+    #[command(flatten)]
+    generator: GeneratorOptions,
 
     #[command(flatten)]
     llvm: LlvmOptions,
 }
 
 pub(crate) fn run(args: Args) -> Result<Status, Error> {
-    let llvm = args.llvm.find(args.passes.as_ref())?;
-    let mut runner = Runner::new(&llvm, args.llvm.limits(0));
-    args.llvm.validate(&mut runner, args.passes.as_ref())?;
-    let config = backedge_gen::Config {
-        pipeline: args.passes,
-        ..backedge_gen::Config::new(llvm.version().major)
-    };
+    let llvm = args.llvm.find(args.generator.passes.as_ref())?;
+    let config = args.generator.config(&args.llvm, &llvm)?;
     let bytes = backedge_gen::bytes(args.seed, args.case);
     let case = backedge_gen::generate(&mut arbitrary::Unstructured::new(&bytes), &config);
     print(&runnable(&case))?;
