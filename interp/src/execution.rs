@@ -1,7 +1,11 @@
 //! What a run did, and how it ended.
 
 use crate::Scalar;
-use backedge_ir::{FuncId, InstRef};
+use crate::memory::{Class, Object};
+use crate::value::float::Format;
+use crate::value::{Kind, Lane, Marks, int};
+use backedge_ir::{FuncId, InstRef, Module, Name};
+use smallvec::SmallVec;
 
 /// An instruction of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,6 +14,16 @@ pub struct Place {
     pub function: FuncId,
     /// Its place there.
     pub at: InstRef,
+}
+
+impl Place {
+    /// The instruction, its block and its function, for a message.
+    pub fn describe(self, module: &Module) -> String {
+        let function = &module.functions[self.function];
+        let (text, block) =
+            (function.inst_text(function.inst(self.at)), function.block_label(self.at.block));
+        format!("`{}` in block %{block} of @{}", text.trim(), function.name)
+    }
 }
 
 /// How a run ended.
@@ -33,40 +47,291 @@ pub enum Outcome {
 
 /// A kind of undefined behaviour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[expect(missing_docs, reason = "the message of each says what it is")]
 pub enum Ub {
-    /// Division by zero.
     #[error("division by zero")]
     DivisionByZero,
+    #[error("signed division overflows")]
+    DivisionOverflow,
+    #[error("division by poison")]
+    PoisonDivisor,
+    #[error("branch on poison")]
+    BranchOnPoison,
+    #[error("branch on undef")]
+    BranchOnUndef,
+    #[error("access through a poison pointer")]
+    PoisonPointer,
+    #[error("poison or undef where a value is needed")]
+    NotWellDefined,
+    #[error("access through a null pointer")]
+    NullAccess,
+    #[error("access out of bounds")]
+    OutOfBounds,
+    #[error("misaligned access")]
+    Misaligned,
+    #[error("access to freed memory")]
+    UseAfterFree,
+    #[error("store outside an object's lifetime")]
+    OutsideLifetime,
+    #[error("store to a constant")]
+    WriteToConstant,
+    #[error("memcpy between overlapping bytes")]
+    Overlap,
+    #[error("free of what malloc did not return")]
+    BadFree,
+    #[error("pointer is not dereferenceable")]
+    NotDereferenceable,
+    #[error("access breaks noalias")]
+    NoAlias,
+    #[error("access breaks an alias scope")]
+    AliasScope,
+    #[error("access breaks !tbaa")]
+    Tbaa,
+    #[error("iterations of a parallel loop depend on each other")]
+    ParallelAccesses,
+    #[error("access breaks a memory attribute")]
+    MemoryAttribute,
+    #[error("return breaks noreturn or returned")]
+    BadReturn,
+    #[error("false assumption")]
+    FalseAssumption,
+    #[error("unreachable is reached")]
+    Unreachable,
+    #[error("no progress under mustprogress or willreturn")]
+    NoProgress,
+    #[error("call or jump to a bad address")]
+    BadTarget,
+    #[error("vector length out of range")]
+    VectorLength,
+}
+
+/// Why the engine stops. It is small, because every step can return it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    Returned,
+    Exited,
+    Deoptimized,
+    Endless,
+    OutOfFuel,
+    Undefined(Ub),
+    /// The current instruction cannot be run.
+    Unsupported,
+    Limit(Limit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Limit {
+    #[error("the program needs more than the interpreter's 128 MiB of memory")]
+    Memory,
+    #[error("a global is larger than the interpreter's 128 MiB of memory, or has unknown contents")]
+    Global,
+    #[error("calls are nested more deeply than the interpreter allows")]
+    Depth,
+    #[error("there are more calls, volatile accesses or output than the interpreter records")]
+    Events,
+}
+
+impl From<Ub> for Stop {
+    fn from(ub: Ub) -> Stop {
+        Stop::Undefined(ub)
+    }
+}
+
+/// A lane that has left its register, and so carries its kind.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Datum {
+    pub kind: Kind,
+    pub lane: Lane,
+}
+
+/// Something that the world outside can see happen.
+#[derive(Debug)]
+pub(crate) struct Event {
+    pub action: Action,
+    pub values: SmallVec<[Datum; 2]>,
+    /// The memory that a callee could look at.
+    pub views: Vec<View>,
+    /// How many bytes had been printed before it.
+    pub printed: usize,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Call(Name),
+    VolatileRead,
+    VolatileWrite,
+    Atomic,
+}
+
+/// The contents of an object at the time of a call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View {
+    /// Its address; for a local object, the position of the argument that points into it.
+    pub key: u64,
+    pub size: usize,
+    pub hash: u64,
+    /// Whether it holds no poison or `undef`.
+    pub defined: bool,
 }
 
 /// One run.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Execution {
     /// How it ended.
     pub outcome: Outcome,
-    /// How many instructions ran.
+    /// How many instructions ran, phis included.
     pub steps: u64,
+    /// The last instruction that ran.
+    pub last: Option<Place>,
+    /// More about undefined behaviour, such as the object and the offset of a bad access.
+    pub detail: Option<String>,
+    /// What it printed with `printf`, `puts` and `putchar`.
+    pub output: Vec<u8>,
+    /// The defined functions that it entered, each once.
+    pub called: Vec<FuncId>,
+    /// Whether it asked which GPU lane it runs on.
+    pub read_lane: bool,
+    pub(crate) result: Vec<Datum>,
+    pub(crate) objects: Vec<Object>,
+    pub(crate) events: Vec<Event>,
     pub(crate) convergent: Vec<Place>,
+    pub(crate) leeway: Leeway,
+    /// The first access that claims more alignment than its object has.
+    pub(crate) overaligned: Option<Place>,
+    /// The last write to the address that the run was asked to watch.
+    pub(crate) last_write: Option<Place>,
+    /// Whether, when the fuel ran out, no path led to a return any more.
+    pub(crate) trapped: bool,
+}
+
+/// The ways in which another run of the same program on the same input could have differed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Leeway {
+    /// The marks of the values that decided control flow, addresses or definedness.
+    pub steered: Marks,
+    /// How many times a value was chosen for `freeze` or `undef`.
+    pub choices: u64,
+    /// The width of each choice that a script made.
+    pub scripted: Vec<u32>,
+    /// Why the run may not be the only behaviour, for a reason that marks cannot express.
+    pub doubt: Option<&'static str>,
+    /// Whether it passed a guard, which may fail at will.
+    pub guarded: bool,
+    /// Whether it ran floating-point operations that may be reordered.
+    pub relaxed: bool,
+    /// Whether it could have learnt how an object is aligned.
+    pub saw_alignment: bool,
 }
 
 impl Execution {
+    pub(crate) fn new() -> Execution {
+        Execution {
+            outcome: Outcome::OutOfFuel,
+            steps: 0,
+            last: None,
+            detail: None,
+            output: Vec::new(),
+            called: Vec::new(),
+            read_lane: false,
+            result: Vec::new(),
+            objects: Vec::new(),
+            events: Vec::new(),
+            convergent: Vec::new(),
+            leeway: Leeway::default(),
+            overaligned: None,
+            last_write: None,
+            trapped: false,
+        }
+    }
+
     /// Whether it came to an end without undefined behaviour.
     pub fn is_defined(&self) -> bool {
         matches!(self.outcome, Outcome::Returned | Outcome::Exited | Outcome::Deoptimized)
     }
 
-    /// The value returned.
+    /// The value returned, or its first lane.
     pub fn result(&self) -> Option<Scalar> {
-        None
+        self.result.first().map(|datum| datum.scalar())
     }
 
-    /// Whether no choice steered it.
+    /// The value returned, with integers in signed decimal; `void` if there is none.
+    pub fn result_text(&self) -> String {
+        match &self.result[..] {
+            [] => "void".into(),
+            [only] => only.describe(&self.objects),
+            lanes => format!("<{}>", self.list(lanes)),
+        }
+    }
+
+    /// The last external call, volatile access or atomic access.
+    pub fn last_event_text(&self) -> Option<String> {
+        Some(self.describe(self.events.last()?))
+    }
+
+    /// Whether it is the only path that the program can take: no choice of `freeze` or `undef`, no
+    /// address of a local object and no loose rounding steered it.
     pub fn is_determinate(&self) -> bool {
-        true
+        self.leeway.steered.is_empty() && self.leeway.doubt.is_none()
     }
 
-    /// Whether poison reached its outputs.
+    /// Whether poison reached the result, an external call, or memory that outlives the call.
     pub fn has_poison_output(&self) -> bool {
-        false
+        let values = self.result.iter().chain(self.events.iter().flat_map(|event| &event.values));
+        let outliving =
+            self.objects.iter().filter(|it| !matches!(it.class, Class::Stack | Class::Heap));
+        let mut bytes =
+            outliving.flat_map(|it| it.marks.get(it.written.clone()).unwrap_or_default());
+        values.into_iter().any(|datum| datum.lane.is_poison())
+            || bytes.any(|marks| marks & Marks::POISON.bits() != 0)
+    }
+
+    pub(crate) fn describe(&self, event: &Event) -> String {
+        let values = self.list(&event.values);
+        match &event.action {
+            Action::Call(name) => format!("call @{name}({values})"),
+            Action::VolatileRead => format!("volatile read ({values})"),
+            Action::VolatileWrite => format!("volatile write ({values})"),
+            Action::Atomic => format!("atomic access ({values})"),
+        }
+    }
+
+    fn list(&self, values: &[Datum]) -> String {
+        values.iter().map(|datum| datum.describe(&self.objects)).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Datum {
+    pub(crate) fn scalar(self) -> Scalar {
+        Scalar { bits: self.lane.bits(self.kind.width()), poison: self.lane.is_poison() }
+    }
+
+    pub(crate) fn describe(self, objects: &[Object]) -> String {
+        let Datum { kind, lane } = self;
+        match kind {
+            _ if lane.is_poison() => "poison".into(),
+            _ if lane.marks.contains(Marks::UNDEF) => "undef".into(),
+            Kind::Int(width) => int::signed(lane.bits(width), width).to_string(),
+            Kind::Float(format) => match Format::of(format) {
+                Some(format) => format!("{:?}", format.read(lane)),
+                None => format!("{:#x}", lane.bits(kind.width())),
+            },
+            Kind::Ptr(_) => {
+                let origin = lane.origin().object();
+                match objects.get(origin.slot()).filter(|it| it.origin == origin && it.address != 0)
+                {
+                    Some(object) if lane.low == object.address => object.describe(),
+                    Some(object) => {
+                        format!(
+                            "{}{:+}",
+                            object.describe(),
+                            lane.low.wrapping_sub(object.address) as i64
+                        )
+                    }
+                    None if lane.low == 0 => "null".into(),
+                    None => format!("{:#x}", lane.low),
+                }
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::{Execution, Machine, Options, Place};
 use backedge_ir::{Input, Module, Name};
 
 /// One run of a kernel on several lanes.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Lanes {
     /// What each lane did.
     pub executions: Vec<Execution>,

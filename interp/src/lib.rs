@@ -1,50 +1,25 @@
-//! Runs LLVM IR by LLVM's rules, with poison, undefined behaviour and fuel.
+//! Runs LLVM IR by LLVM's rules, with poison, undefined behaviour and fuel, and judges whether one
+//! module refines another.
+//!
+//! `compile` turns a function into operations on registers, `run` executes them on `value`s and
+//! `memory`, and `refine` compares two runs. Undefined behaviour, an unsupported instruction and an
+//! exhausted limit are three different outcomes. No module, however invalid, may cause a panic.
 
+mod compile;
 mod execution;
+mod invent;
 mod lanes;
+mod machine;
+mod memory;
 mod observer;
+mod refine;
+mod run;
+mod value;
 
-use backedge_ir::{Function, Input, Module, Operand};
 pub use execution::{Execution, Outcome, Place, Ub};
+pub use invent::{invent_inputs, invent_inputs_for_pair};
 pub use lanes::{Lanes, Meeting, run_lanes};
+pub use machine::{Machine, Options};
+pub use memory::promises::Strictness;
 pub use observer::{Observer, Scalar};
-
-/// How to run.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// How many instructions may run.
-    pub fuel: u64,
-    /// The GPU lane.
-    pub lane: u32,
-}
-
-/// A module, ready to run.
-pub struct Machine<'m>(&'m Module);
-
-impl<'m> Machine<'m> {
-    /// A machine for `module`.
-    pub fn new(module: &'m Module) -> Machine<'m> {
-        Machine(module)
-    }
-
-    /// Makes the call that `input` describes.
-    pub fn run(&self, input: &Input, _: &Options) -> Execution {
-        let reason = match self.0.function(&input.function) {
-            Some(_) => "the interpreter has no engine yet",
-            None => "no such function",
-        };
-        Execution { outcome: Outcome::Unsupported(reason.into()), steps: 0, convergent: Vec::new() }
-    }
-
-    /// As [`Machine::run`], telling `observer` what happens.
-    pub fn observe(&self, input: &Input, options: &Options, _: &mut dyn Observer) -> Execution {
-        self.run(input, options)
-    }
-}
-
-/// Inputs for `function`.
-pub fn invent_inputs(_: &Module, function: &Function, count: usize) -> Vec<Input> {
-    let zeros =
-        function.params.iter().map(|it| Operand::zero(function.locals[it.local].ty.clone()));
-    vec![Input::call(function.name.clone(), zeros.collect()); count.min(1)]
-}
+pub use refine::{Aspect, Baseline, Mismatch, Target, Verdict};

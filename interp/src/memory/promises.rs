@@ -187,7 +187,7 @@ impl<'m> Promises<'m> {
         &mut self.ledgers[self.first_ledger + index]
     }
 
-    pub(super) fn restricts_effects(&self) -> bool {
+    pub(crate) fn restricts_effects(&self) -> bool {
         !self.restrictions.is_empty()
     }
 

@@ -7,6 +7,7 @@
 pub(crate) mod cast;
 pub(crate) mod float;
 pub(crate) mod int;
+pub(crate) mod lanewise;
 pub(crate) mod pointer;
 
 use backedge_ir::{FloatKind, Layout, Type};
@@ -73,6 +74,8 @@ impl Lane {
     pub(crate) const ZERO: Lane = Lane::new(0, Marks::empty());
     pub(crate) const POISON: Lane = Lane::new(0, Marks::POISON);
     pub(crate) const UNDEF: Lane = Lane::new(0, Marks::UNDEF);
+    /// The high half of a chosen integer whose sign is fixed, such as the result of `memcmp`.
+    pub(crate) const SIGN_ONLY: u64 = u64::MAX;
 
     pub(crate) const fn new(bits: u128, marks: Marks) -> Lane {
         Lane { low: bits as u64, marks, high: (bits >> 64) as u64 }

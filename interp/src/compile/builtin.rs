@@ -1,0 +1,424 @@
+//! The intrinsics and C library functions that the interpreter knows, by name.
+
+use crate::value::float::FloatFn;
+use crate::value::int::IntFn;
+use crate::value::lanewise::Lanewise;
+use backedge_ir::{BinOp, Call, CastOp, FloatPred, IntPred, Md, Value};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Builtin {
+    Lanewise(Lanewise),
+    WithOverflow { op: BinOp, signed: bool },
+    Vector(VectorFn),
+    Transfer(Transfer),
+    Memory(MemoryFn),
+    Control(ControlFn),
+    Libc(LibcFn),
+}
+
+/// A function of whole vectors. A `predicated` one ends with a mask and a length.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum VectorFn {
+    Predicated(Lanewise),
+    Reduce {
+        step: Lanewise,
+        predicated: bool,
+    },
+    PartialReduce(Lanewise),
+    VScale,
+    Steps,
+    ActiveLanes,
+    Length,
+    Reverse {
+        predicated: bool,
+    },
+    /// `llvm.vector.splice`, whose offset counts from the end if it is negative.
+    Splice,
+    SpliceLeft,
+    SpliceRight,
+    PredicatedSplice,
+    Interleave,
+    Deinterleave,
+    Insert,
+    Extract,
+    FirstActive {
+        predicated: bool,
+    },
+    LastActive,
+    Match,
+    Compress,
+    /// `llvm.vp.merge`, or `llvm.vp.select` if the lanes past the length are poison.
+    Merge {
+        poison_tail: bool,
+    },
+    Splat,
+}
+
+/// A load or a store of the lanes that a mask picks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transfer {
+    pub write: bool,
+    pub addressing: Addressing,
+    pub predicated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Addressing {
+    Consecutive,
+    /// A pointer for each lane.
+    Scattered,
+    Strided,
+    /// Consecutive, and only the active lanes take room.
+    Packed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MemoryFn {
+    Copy,
+    Move,
+    Set,
+    SetPattern,
+    Histogram,
+    LifetimeStart,
+    LifetimeEnd,
+    StackSave,
+    StackRestore,
+    DeclareScope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ControlFn {
+    /// It does nothing, and any result is zero.
+    Nothing,
+    /// It returns its first argument.
+    Identity,
+    /// It tells the optimiser something that is not checked, or its answer is up to the optimiser.
+    Unchecked,
+    ObjectSize,
+    SideEffect,
+    Assume,
+    Trap,
+    Guard,
+    WidenableCondition,
+    Deoptimize,
+    /// The number of the GPU lane, plus the second argument if there is one.
+    Lane,
+    /// The number of lanes in the group.
+    GroupSize,
+    /// `llvm.amdgcn.mbcnt.hi`, which adds nothing for the first 32 lanes.
+    SecondArgument,
+    /// A hardware loop starts. It returns the count, whether that is not zero, both or neither.
+    SetCounter,
+    DecrementCounter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LibcFn {
+    Abs,
+    Length { wide: bool },
+    BoundedLength,
+    CompareBytes,
+    CompareStrings { bounded: bool },
+    FindByte,
+    FindChar,
+    CopyString,
+    SetPattern16,
+    Malloc,
+    Calloc,
+    Realloc,
+    Free,
+    Printf,
+    Puts,
+    Putchar,
+}
+
+/// An intrinsic's name without `llvm.` and without the types that it is overloaded on.
+pub(crate) fn stem(name: &str) -> Option<&str> {
+    let name = name.strip_prefix("llvm.")?;
+    let is_type = |word: &str| {
+        let numbered = |prefix| {
+            word.strip_prefix(prefix).is_some_and(|it: &str| it.starts_with(char::is_numeric))
+        };
+        ["i", "f", "bf", "p", "v", "nxv", "a", "ppcf"].into_iter().any(numbered)
+            || word == "isVoid"
+            || word.starts_with("sl_")
+            || word.starts_with("s_")
+    };
+    let end = name
+        .match_indices('.')
+        .map(|(dot, _)| dot)
+        .find(|&dot| is_type(name[dot + 1..].split('.').next().unwrap_or_default()));
+    Some(&name[..end.unwrap_or(name.len())])
+}
+
+pub(crate) fn intrinsic(stem: &str, call: &Call) -> Option<Builtin> {
+    let name = stem.strip_prefix("experimental.").unwrap_or(stem);
+    if let Some(name) = name.strip_prefix("vp.") {
+        return predicated(name, call);
+    }
+    if let Some(operation) = name.strip_suffix(".with.overflow") {
+        let (sign, op) = operation.split_at_checked(1)?;
+        let op = BinOp::from_keyword(op)
+            .filter(|op| matches!(op, BinOp::Add | BinOp::Sub | BinOp::Mul))?;
+        return Some(Builtin::WithOverflow { op, signed: sign == "s" });
+    }
+    None.or_else(|| lanewise(name).map(Builtin::Lanewise))
+        .or_else(|| memory(name).map(Builtin::Memory))
+        .or_else(|| control(name).map(Builtin::Control))
+        .or_else(|| vector(name).map(Builtin::Vector))
+        .or_else(|| transfer(name.strip_prefix("masked.")?, false))
+}
+
+fn lanewise(name: &str) -> Option<Lanewise> {
+    let saturating = |op, signed| IntFn::Saturating { op, signed };
+    Some(Lanewise::Int(match name {
+        "smin" => IntFn::Pick(IntPred::Slt),
+        "smax" => IntFn::Pick(IntPred::Sgt),
+        "umin" => IntFn::Pick(IntPred::Ult),
+        "umax" => IntFn::Pick(IntPred::Ugt),
+        "abs" => IntFn::Abs,
+        "ctpop" => IntFn::CountOnes,
+        "ctlz" => IntFn::LeadingZeros,
+        "cttz" => IntFn::TrailingZeros,
+        "bswap" => IntFn::SwapBytes,
+        "bitreverse" => IntFn::ReverseBits,
+        "fshl" => IntFn::FunnelLeft,
+        "fshr" => IntFn::FunnelRight,
+        "sadd.sat" | "uadd.sat" => saturating(BinOp::Add, name == "sadd.sat"),
+        "ssub.sat" | "usub.sat" => saturating(BinOp::Sub, name == "ssub.sat"),
+        "sshl.sat" | "ushl.sat" => saturating(BinOp::Shl, name == "sshl.sat"),
+        "scmp" | "ucmp" => IntFn::ThreeWay { signed: name == "scmp" },
+        "loop.decrement.reg" => return Some(Lanewise::Binary(BinOp::Sub)),
+        "fptosi.sat" => return Some(Lanewise::SaturatingCast { signed: true }),
+        "fptoui.sat" => return Some(Lanewise::SaturatingCast { signed: false }),
+        "is.fpclass" => return Some(Lanewise::IsClass),
+        "ptrmask" => return Some(Lanewise::MaskPointer),
+        _ => return maths(name).map(Lanewise::Float),
+    }))
+}
+
+/// A function that is both an intrinsic and, mostly under the same name, in the C library.
+fn maths(name: &str) -> Option<FloatFn> {
+    use FloatFn::*;
+    Some(match name {
+        "fabs" => Abs,
+        "copysign" => CopySign,
+        "sqrt" => Sqrt,
+        "fma" => Fma,
+        "fmuladd" => MulAdd,
+        "fmod" => Binary(BinOp::FRem),
+        "minnum" | "minimumnum" | "fmin" => Extreme { greater: false, nan_wins: false },
+        "maxnum" | "maximumnum" | "fmax" => Extreme { greater: true, nan_wins: false },
+        "minimum" => Extreme { greater: false, nan_wins: true },
+        "maximum" => Extreme { greater: true, nan_wins: true },
+        "floor" => Exact(f64::floor),
+        "ceil" => Exact(f64::ceil),
+        "trunc" => Exact(f64::trunc),
+        "round" => Exact(f64::round),
+        "rint" | "nearbyint" | "roundeven" => Exact(f64::round_ties_even),
+        "canonicalize" => Exact(|x| x),
+        "pow" => Approximate(f64::powf),
+        "atan2" => Approximate(f64::atan2),
+        "sin" => Approximate(|x, _| x.sin()),
+        "cos" => Approximate(|x, _| x.cos()),
+        "tan" => Approximate(|x, _| x.tan()),
+        "tanh" => Approximate(|x, _| x.tanh()),
+        "atan" => Approximate(|x, _| x.atan()),
+        "exp" => Approximate(|x, _| x.exp()),
+        "exp2" => Approximate(|x, _| x.exp2()),
+        "log" => Approximate(|x, _| x.ln()),
+        "log2" => Approximate(|x, _| x.log2()),
+        "log10" => Approximate(|x, _| x.log10()),
+        _ => return None,
+    })
+}
+
+fn memory(name: &str) -> Option<MemoryFn> {
+    let name = name.trim_end_matches(".inline").trim_end_matches(".element.unordered.atomic");
+    Some(match name {
+        "memcpy" => MemoryFn::Copy,
+        "memmove" => MemoryFn::Move,
+        "memset" => MemoryFn::Set,
+        "memset.pattern" => MemoryFn::SetPattern,
+        "vector.histogram.add" => MemoryFn::Histogram,
+        "lifetime.start" => MemoryFn::LifetimeStart,
+        "lifetime.end" => MemoryFn::LifetimeEnd,
+        "stacksave" => MemoryFn::StackSave,
+        "stackrestore" => MemoryFn::StackRestore,
+        "noalias.scope.decl" => MemoryFn::DeclareScope,
+        _ => return None,
+    })
+}
+
+fn control(name: &str) -> Option<ControlFn> {
+    use ControlFn::*;
+    let gpu = name.strip_prefix("amdgcn.").or_else(|| name.strip_prefix("nvvm.read.ptx.sreg."));
+    Some(match gpu.unwrap_or(name) {
+        "donothing" | "prefetch" | "pseudoprobe" | "var.annotation" | "fake.use"
+        | "invariant.end" => Nothing,
+        _ if name.starts_with("dbg.") || name.starts_with("convergence.") => Nothing,
+        "expect" | "expect.with.probability" | "ssa.copy" | "annotation" | "ptr.annotation" => {
+            Identity
+        }
+        "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => Identity,
+        "arithmetic.fence" => Identity,
+        "invariant.start" | "is.constant" | "allow.runtime.check" | "allow.ubsan.check" => {
+            Unchecked
+        }
+        "objectsize" => ObjectSize,
+        "sideeffect" => SideEffect,
+        "assume" => Assume,
+        "trap" | "ubsantrap" => Trap,
+        "guard" => Guard,
+        "widenable.condition" => WidenableCondition,
+        "deoptimize" => Deoptimize,
+        "set.loop.iterations" | "start.loop.iterations" => SetCounter,
+        "test.set.loop.iterations" | "test.start.loop.iterations" => SetCounter,
+        "loop.decrement" => DecrementCounter,
+        "workitem.id.x" | "mbcnt.lo" | "tid.x" | "laneid" => Lane,
+        "mbcnt.hi" => SecondArgument,
+        "ntid.x" | "warpsize" => GroupSize,
+        "workitem.id.y" | "workitem.id.z" | "tid.y" | "tid.z" => Nothing,
+        id if id.starts_with("workgroup.id.") || id.starts_with("ctaid.") => Nothing,
+        _ => return None,
+    })
+}
+
+fn vector(name: &str) -> Option<VectorFn> {
+    use VectorFn::*;
+    let name = name.strip_prefix("vector.").unwrap_or(name);
+    if let Some(step) = name.strip_prefix("reduce.") {
+        return Some(Reduce { step: reduction(step)?, predicated: false });
+    }
+    Some(match name.trim_end_matches(char::is_numeric) {
+        "partial.reduce.add" => PartialReduce(Lanewise::binary(BinOp::Add)),
+        "partial.reduce.fadd" => PartialReduce(Lanewise::binary(BinOp::FAdd)),
+        "vscale" => VScale,
+        "stepvector" => Steps,
+        "get.active.lane.mask" => ActiveLanes,
+        "get.vector.length" => Length,
+        "reverse" => Reverse { predicated: false },
+        "splice" => Splice,
+        "splice.left" => SpliceLeft,
+        "splice.right" => SpliceRight,
+        "interleave" => Interleave,
+        "deinterleave" => Deinterleave,
+        "insert" => Insert,
+        "extract" => Extract,
+        "cttz.elts" => FirstActive { predicated: false },
+        "extract.last.active" => LastActive,
+        "match" => Match,
+        "compress" => Compress,
+        _ => return None,
+    })
+}
+
+fn reduction(name: &str) -> Option<Lanewise> {
+    match name {
+        "fminimum" | "fmaximum" => lanewise(&name[1..]),
+        _ => BinOp::from_keyword(name).map(Lanewise::binary).or_else(|| lanewise(name)),
+    }
+}
+
+fn transfer(name: &str, predicated: bool) -> Option<Builtin> {
+    let addressing = match name {
+        "load" | "store" => Addressing::Consecutive,
+        "gather" | "scatter" => Addressing::Scattered,
+        "strided.load" | "strided.store" => Addressing::Strided,
+        "expandload" | "compressstore" => Addressing::Packed,
+        _ => return None,
+    };
+    let write = name.ends_with("store") || name == "scatter";
+    Some(Builtin::Transfer(Transfer { write, addressing, predicated }))
+}
+
+/// A `llvm.vp.*` intrinsic.
+fn predicated(name: &str, call: &Call) -> Option<Builtin> {
+    let predicate = || match &call.args.get(2)?.value.value {
+        Value::Metadata(md) => {
+            if let Md::String(text) = &**md {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        }
+        _ => None,
+    };
+    Some(Builtin::Vector(match name {
+        "merge" | "select" => VectorFn::Merge { poison_tail: name == "select" },
+        "reverse" => VectorFn::Reverse { predicated: true },
+        "splice" => VectorFn::PredicatedSplice,
+        "splat" => VectorFn::Splat,
+        "cttz.elts" => VectorFn::FirstActive { predicated: true },
+        "fneg" => VectorFn::Predicated(Lanewise::Float(FloatFn::Neg)),
+        "icmp" => VectorFn::Predicated(Lanewise::ICmp(IntPred::from_keyword(predicate()?)?)),
+        "fcmp" => VectorFn::Predicated(Lanewise::FCmp(FloatPred::from_keyword(predicate()?)?)),
+        _ if name.starts_with("reduce.") => {
+            VectorFn::Reduce { step: reduction(name.strip_prefix("reduce.")?)?, predicated: true }
+        }
+        _ => match CastOp::from_keyword(name).map(Lanewise::Cast).or_else(|| reduction(name)) {
+            Some(operation) => VectorFn::Predicated(operation),
+            None => return transfer(name, true),
+        },
+    }))
+}
+
+/// A function of the C library that the interpreter runs itself, if it is called as C declares it.
+pub(crate) fn libc(name: &str, call: &Call) -> Option<Builtin> {
+    use LibcFn::*;
+    let (builtin, arity) = match name {
+        "memcpy" => (Builtin::Memory(MemoryFn::Copy), 3),
+        "memmove" => (Builtin::Memory(MemoryFn::Move), 3),
+        "memset" => (Builtin::Memory(MemoryFn::Set), 3),
+        "printf" if !call.args.is_empty() => return Some(Builtin::Libc(Printf)),
+        _ if matches!(call.ret, backedge_ir::Type::Float(_)) => {
+            let function = maths(name).or_else(|| maths(name.strip_suffix('f')?))?;
+            let unary = matches!(function, FloatFn::Approximate(_)) && call.args.len() == 1;
+            (Builtin::Lanewise(Lanewise::Float(function)), if unary { 1 } else { function.arity() })
+        }
+        _ => {
+            let (function, arity) = match name {
+                "abs" | "labs" | "llabs" => (Abs, 1),
+                "strlen" | "wcslen" => (Length { wide: name == "wcslen" }, 1),
+                "strnlen" => (BoundedLength, 2),
+                "memcmp" | "bcmp" => (CompareBytes, 3),
+                "strcmp" => (CompareStrings { bounded: false }, 2),
+                "strncmp" => (CompareStrings { bounded: true }, 3),
+                "memchr" => (FindByte, 3),
+                "strchr" => (FindChar, 2),
+                "strcpy" => (CopyString, 2),
+                "memset_pattern16" => (SetPattern16, 3),
+                "malloc" => (Malloc, 1),
+                "calloc" => (Calloc, 2),
+                "realloc" => (Realloc, 2),
+                "free" => (Free, 1),
+                "puts" => (Puts, 1),
+                "putchar" => (Putchar, 1),
+                _ => return None,
+            };
+            (Builtin::Libc(function), arity)
+        }
+    };
+    (call.args.len() == arity).then_some(builtin)
+}
+
+/// Whether LLVM may know what the external function `name` does, and so fold or rewrite calls of it.
+pub(crate) fn is_library_name(name: &str) -> bool {
+    const PREFIXES: &str =
+        "str stp mem wcs wmem __ _Z objc_ aligned_ posix_ Sleef_ armpl_ amd_ vec_";
+    const NAMES: &str = "bcmp bcopy bzero ffs ffsl ffsll fls flsl flsll isascii isdigit toascii \
+        atoi atol atoll atof abs labs llabs malloc calloc realloc reallocf valloc free \
+        printf iprintf sprintf snprintf fprintf vprintf vsprintf vsnprintf vfprintf puts putchar \
+        putc fputc fputs fwrite htonl htons ntohl ntohs";
+    const MATHS: &str = "acos acosh asin asinh atan atan2 atanh cabs cbrt ceil copysign cos cosh \
+        cospi erf exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp \
+        llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow \
+        remainder remquo rint round roundeven scalbn sin sincos sinh sinpi sqrt tan tanh tgamma trunc";
+    let is_maths = |base| name.strip_prefix(base).is_some_and(|it| matches!(it, "" | "f" | "l"));
+    // Of the mangled names, LLVM knows only `new`, `delete` and the vector maths functions.
+    let is_users =
+        name.starts_with("_Z") && !["_Zn", "_Zd", "_ZGV"].iter().any(|it| name.starts_with(it));
+    (PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) && !is_users)
+        || NAMES.split_whitespace().any(|it| it == name)
+        || MATHS.split_whitespace().any(is_maths)
+}

@@ -1,0 +1,380 @@
+//! One run of one input: the frames, the registers, and the loop that drives the operations.
+
+mod access;
+mod calls;
+mod choice;
+mod control;
+mod endless;
+mod external;
+mod fast;
+mod general;
+mod image;
+mod libc;
+mod vector;
+
+use crate::compile::claims::Turn;
+use crate::compile::{Code, Detail, Site, Span, builtin};
+use crate::execution::{Datum, Stop};
+use crate::memory::Memory;
+use crate::memory::promises::{Checkpoint, Strictness};
+use crate::value::{Kind, Lane, Marks, Shapes};
+use crate::{Execution, Machine, Observer, Options, Outcome, Place, Scalar, Ub};
+use backedge_ir::{FuncId, Input, InstRef, Name, Op, Type};
+pub(crate) use choice::Choices;
+use endless::Watch;
+use fast::Pause;
+use smallvec::SmallVec;
+
+/// What a comparison of two programs decides about a run, beyond the user's [`Options`].
+#[derive(Clone, Default)]
+pub(crate) struct Rules {
+    pub choices: Choices,
+    pub strictness: Strictness,
+    /// The function to call, in place of the input's.
+    pub entry: Option<Name>,
+    /// The external call that is this event, counting from 1, does not return.
+    pub exit_at: Option<usize>,
+    /// The address whose last writer is wanted.
+    pub watched: Option<u64>,
+    /// Whether every instruction takes the general path.
+    pub general_only: bool,
+}
+
+/// A running call of a defined function.
+struct Frame<'a, 'm> {
+    code: &'a Code<'m>,
+    /// The operation that is running.
+    pc: usize,
+    /// Where its registers start.
+    base: usize,
+    /// Tells it from other calls of the same run.
+    serial: u64,
+    stack_height: usize,
+    promises: Checkpoint,
+    /// The counter of each hardware loop, by the call that set it.
+    counters: Vec<(InstRef, Lane)>,
+}
+
+/// The values of an instruction's operands.
+#[derive(Default)]
+struct Operands {
+    lanes: Vec<Lane>,
+    spans: Vec<Span>,
+}
+
+impl Operands {
+    /// The lanes of an operand; none if the IR is wrong about there being one.
+    fn all(&self, position: usize) -> &[Lane] {
+        self.spans.get(position).map_or(&[], |span| &self.lanes[span.range()])
+    }
+
+    fn all_mut(&mut self, position: usize) -> &mut [Lane] {
+        self.spans.get(position).map_or(&mut [], |span| &mut self.lanes[span.range()])
+    }
+
+    /// One lane of an operand. A scalar stands for itself in every lane, and a missing operand for zero.
+    fn lane(&self, position: usize, index: usize) -> Lane {
+        match self.all(position) {
+            [] => Lane::ZERO,
+            [only] => *only,
+            lanes => lanes.get(index).copied().unwrap_or(Lane::POISON),
+        }
+    }
+
+    fn scalar(&self, position: usize) -> Lane {
+        self.lane(position, 0)
+    }
+}
+
+/// Where control goes after an instruction.
+enum Flow {
+    /// To the next one, once the result is in its registers.
+    Next,
+    Edge(u32),
+    /// Into a new frame.
+    Entered,
+    /// Back to the caller, whose call now has its result.
+    Left,
+}
+
+pub(crate) struct Run<'a, 'm> {
+    machine: &'a Machine<'m>,
+    input: &'a Input,
+    options: &'a Options,
+    rules: &'a Rules,
+    observer: Option<&'a mut dyn Observer>,
+    shapes: Shapes<'a>,
+    memory: Memory<'a>,
+    registers: Vec<Lane>,
+    frame: Frame<'a, 'm>,
+    callers: Vec<Frame<'a, 'm>>,
+    /// The lanes of the result that is being computed.
+    out: Vec<Lane>,
+    record: Execution,
+    watch: Watch,
+    calls: u64,
+    /// How often something has happened that counts as progress.
+    effects: u64,
+    /// How often the state has changed in a way that registers and memory do not show.
+    hidden_changes: u64,
+}
+
+impl<'a, 'm> Run<'a, 'm> {
+    pub(crate) fn execute(
+        machine: &'a Machine<'m>,
+        input: &'a Input,
+        options: &'a Options,
+        rules: &'a Rules,
+        observer: Option<&'a mut dyn Observer>,
+    ) -> Execution {
+        let unsupported = |reason: &str| Execution {
+            outcome: Outcome::Unsupported(reason.into()),
+            ..Execution::new()
+        };
+        let symbol = machine.symbols.get(rules.entry.as_ref().unwrap_or(&input.function).as_str());
+        let entry = symbol.and_then(|symbol| machine.function_in(symbol.origin.slot()));
+        let Some(entry) = entry.filter(|&id| machine.module.functions[id].is_defined()) else {
+            return unsupported("the function to call is not defined");
+        };
+        let shapes = machine.shapes(input.vscale);
+        let mut memory = Memory::new(machine.module, machine.layout.big_endian, rules.strictness);
+        let Some(mut arguments) = image::load(machine, shapes, input, entry, &mut memory) else {
+            return unsupported(
+                "the arguments do not fit the function, or have a type that cannot be run",
+            );
+        };
+        let mut run = Run {
+            frame: Frame::new(machine.code(entry, shapes.vscale), 0, 0, &memory),
+            machine,
+            input,
+            options,
+            rules,
+            observer,
+            shapes,
+            memory,
+            registers: Vec::new(),
+            callers: Vec::new(),
+            out: Vec::new(),
+            record: Execution::new(),
+            watch: Watch::new(options.fuel),
+            calls: 0,
+            effects: 0,
+            hidden_changes: 0,
+        };
+        let Err(stop) = run.begin(&mut arguments, None).and_then(|()| run.drive(&mut arguments));
+        run.finish(stop)
+    }
+
+    fn drive(&mut self, operands: &mut Operands) -> Result<std::convert::Infallible, Stop> {
+        let stepping = self.observer.as_ref().is_some_and(|it| it.wants_instructions());
+        loop {
+            let Frame { code, base, ref mut pc, .. } = self.frame;
+            let allowance = match self.observer {
+                None => self.watch.next_look.saturating_sub(self.record.steps),
+                Some(_) => 0,
+            };
+            let (registers, mut budget) = (&mut self.registers[base..], allowance);
+            let pause = match (self.rules.general_only, stepping) {
+                (true, _) => Pause::General,
+                (_, true) => fast::run::<true>(code, registers, &mut self.memory, pc, &mut budget),
+                (_, false) => {
+                    fast::run::<false>(code, registers, &mut self.memory, pc, &mut budget)
+                }
+            };
+            self.record.steps += allowance - budget;
+            let mut flow = match pause {
+                Pause::General => self.general(operands)?,
+                Pause::Edge(edge) => Flow::Edge(edge),
+                Pause::Stepped => Flow::Next,
+            };
+            if let Flow::Left = flow {
+                flow = self.after_call();
+            }
+            match flow {
+                Flow::Next => {
+                    if stepping {
+                        self.report_instruction();
+                    }
+                    self.frame.pc += 1;
+                }
+                Flow::Edge(edge) => self.take(edge, stepping)?,
+                Flow::Entered | Flow::Left => {}
+            }
+        }
+    }
+
+    /// Takes an edge, with all that the inner loop leaves out.
+    fn take(&mut self, edge: u32, stepping: bool) -> Result<(), Stop> {
+        let code = self.frame.code;
+        let edge = code.edges[edge as usize];
+        let registers = &mut self.registers[self.frame.base..];
+        code.moves[edge.moves.range()]
+            .iter()
+            .for_each(|&(to, from)| fast::copy(registers, to, from));
+        let promises = &mut self.memory.promises;
+        for turn in &code.turns[edge.turns.range()] {
+            match *turn {
+                Turn::Start(ledger) => promises.ledger(ledger).clear(),
+                Turn::Next(ledger) => promises.ledger(ledger).round += 1,
+                Turn::Rescope(ledger) if promises.strictness == Strictness::JustVersioned => {
+                    promises.ledger(ledger).clear();
+                }
+                Turn::Rescope(_) => {}
+            }
+        }
+        if let Some(observer) = &mut self.observer {
+            observer.edge(code.id, edge.from, edge.to);
+        }
+        if stepping {
+            for (index, phi) in code.function.blocks[edge.to].phis().iter().enumerate() {
+                let span = phi.result.and_then(|local| code.locals[local]).unwrap_or_default();
+                let result = self.scalar(span, &phi.op.result_type());
+                if let Some(observer) = &mut self.observer {
+                    observer.instruction(code.id, InstRef { block: edge.to, index }, &[], result);
+                }
+            }
+        }
+        self.record.steps += u64::from(edge.cost);
+        if self.record.steps >= self.watch.next_look {
+            self.look_for_cycle(edge.to)?;
+        }
+        self.frame.pc = edge.target as usize;
+        Ok(())
+    }
+
+    fn report_instruction(&mut self) {
+        let code = self.frame.code;
+        let Some(site) = self.site().filter(|site| !site.inst.op.is_phi()) else { return };
+        let spans = &code.operands[site.operands.range()];
+        let unknown = Scalar { bits: 0, poison: false };
+        let scalar = |(position, operand): (usize, &&backedge_ir::Operand)| {
+            spans.get(position).and_then(|&span| self.scalar(span, &operand.ty)).unwrap_or(unknown)
+        };
+        let operands: SmallVec<[Scalar; 4]> =
+            site.inst.op.operands().iter().enumerate().map(scalar).collect();
+        let result = self.scalar(site.result, self.result_type(site));
+        if let Some(observer) = &mut self.observer {
+            observer.instruction(code.id, site.at, &operands, result);
+        }
+    }
+
+    fn scalar(&self, span: Span, ty: &Type) -> Option<Scalar> {
+        let kind = self.shapes.kind(ty).or_else(|| self.shapes.kinds(ty).first().copied())?;
+        Some(
+            Datum { kind, lane: *self.registers[self.frame.base..][span.range()].first()? }
+                .scalar(),
+        )
+    }
+
+    fn site(&self) -> Option<&'a Site<'a>> {
+        self.frame.code.sites.get(self.frame.pc)
+    }
+
+    fn place(&self) -> Place {
+        self.frame.place()
+    }
+
+    fn result_type(&self, site: &Site) -> &'a Type {
+        let local = site.inst.result.and_then(|local| self.frame.code.function.locals.get(local));
+        local.map_or(&Type::Void, |local| &local.ty)
+    }
+
+    fn kind(&self, ty: &Type) -> Result<Kind, Stop> {
+        self.shapes.kind(ty).ok_or(Stop::Unsupported)
+    }
+
+    /// Notes that the run would have gone another way, had `lane` been another.
+    fn steer(&mut self, lane: Lane) {
+        self.record.leeway.steered |= lane.marks & Marks::UNSURE;
+    }
+
+    /// `lane`, which decides what happens next and so must be neither poison nor `undef`.
+    fn decisive(&mut self, lane: Lane, otherwise: Ub) -> Result<Lane, Stop> {
+        self.steer(lane);
+        if lane.marks.intersects(Marks::POISON | Marks::UNDEF) {
+            return Err(self.undefined_by(lane, otherwise));
+        }
+        Ok(lane)
+    }
+
+    /// The undefined behaviour `ub`, with a note of where the poison in `lane` was made.
+    fn undefined_by(&mut self, lane: Lane, ub: Ub) -> Stop {
+        let describe =
+            |place: Place| format!("the poison comes from {}", place.describe(self.machine.module));
+        self.record.detail = maker(self.machine, self.shapes.vscale, lane).map(describe);
+        ub.into()
+    }
+
+    fn doubt(&mut self, reason: &'static str) {
+        self.record.leeway.doubt = Some(reason);
+    }
+
+    fn finish(mut self, stop: Stop) -> Execution {
+        let place = self.place();
+        self.record.outcome = match stop {
+            Stop::Returned => Outcome::Returned,
+            Stop::Exited if self.promised(|it| it.will_return) => {
+                Outcome::Undefined(Ub::NoProgress, place)
+            }
+            Stop::Exited => Outcome::Exited,
+            Stop::Deoptimized => Outcome::Deoptimized,
+            Stop::Endless => Outcome::Endless,
+            Stop::OutOfFuel => {
+                self.record.trapped = self.cannot_return();
+                Outcome::OutOfFuel
+            }
+            Stop::Undefined(ub) => Outcome::Undefined(ub, place),
+            Stop::Unsupported => {
+                Outcome::Unsupported(self.site().map_or_else(String::new, cannot_run))
+            }
+            Stop::Limit(limit) => Outcome::Unsupported(limit.to_string()),
+        };
+        self.record.last = Some(place);
+        self.record.leeway.doubt = self.record.leeway.doubt.or(self.memory.promises.doubt);
+        self.record.objects = self.memory.objects;
+        self.record
+    }
+}
+
+impl<'a, 'm> Frame<'a, 'm> {
+    fn new(code: &'a Code<'m>, base: usize, serial: u64, memory: &Memory) -> Frame<'a, 'm> {
+        let (stack_height, promises) = (memory.stack.len(), memory.promises.checkpoint());
+        Frame { code, pc: 0, base, serial, stack_height, promises, counters: Vec::new() }
+    }
+
+    fn place(&self) -> Place {
+        let site = self.code.sites.get(self.pc).or(self.code.sites.last());
+        let start = InstRef { block: backedge_ir::BlockId::ENTRY, index: 0 };
+        Place { function: self.code.id, at: site.map_or(start, |site| site.at) }
+    }
+
+    /// What the high half of poison holds if the running operation made it.
+    fn signature(&self) -> u64 {
+        (self.code.id.index() as u64 + 1) << 32 | self.pc as u64
+    }
+}
+
+/// The instruction that made `lane` poison, if that is known.
+pub(crate) fn maker(machine: &Machine, vscale: u32, lane: Lane) -> Option<Place> {
+    let index = (lane.high >> 32).checked_sub(1).filter(|_| lane.is_poison())? as usize;
+    machine.module.functions.raw.get(index).filter(|function| function.is_defined())?;
+    let function = FuncId::new(index);
+    Some(Place {
+        function,
+        at: machine.code(function, vscale).sites.get(lane.high as u32 as usize)?.at,
+    })
+}
+
+/// Why an instruction cannot be run, without any name of the user's.
+fn cannot_run(site: &Site) -> String {
+    let op = &site.inst.op;
+    let stem = op.call().and_then(|call| builtin::stem(call.callee_name()?));
+    match (stem, op) {
+        (Some(stem), _) => format!("the interpreter cannot run this `llvm.{stem}`"),
+        (_, Op::Other { .. }) => format!("the interpreter cannot run `{}`", op.opcode()),
+        _ if matches!(site.detail, Detail::Unsupported) && op.is_terminator() => {
+            format!("the interpreter cannot run this `{}`, or a phi after it", op.opcode())
+        }
+        _ => format!("the interpreter cannot run `{}` on these operands", op.opcode()),
+    }
+}
