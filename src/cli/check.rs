@@ -13,6 +13,7 @@ use backedge_case::{Case, Pipeline, passes};
 use backedge_driver::Runner;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -77,16 +78,11 @@ impl Checker<'_> {
             Vec::new()
         });
         for case in cases {
-            examiner.runner().set_limits(self.args.llvm.limits(case.program.text().len()));
-            let rows = examiner.examine(&case, Depth::Thorough).and_then(|examination| {
-                let rows =
-                    examination.found.iter().map(|found| self.row(examiner, path, &case, found));
-                let rows: Vec<Row> = rows.collect::<Result<_, Error>>()?;
-                checked.tally.count(&examination);
-                Ok(rows)
-            });
-            match rows {
-                Ok(rows) => checked.rows.extend(rows),
+            match self.check_case(examiner, path, case) {
+                Ok((tally, rows)) => {
+                    checked.tally.add(&tally);
+                    checked.rows.extend(rows);
+                }
                 // A test may well ask for something that LLVM refuses.
                 Err(Error::Usage(why))
                     if self.wishes.passes.is_none() && self.wishes.flags.is_empty() =>
@@ -102,6 +98,27 @@ impl Checker<'_> {
             }
         }
         checked
+    }
+
+    fn check_case(
+        &self,
+        examiner: &mut Examiner,
+        path: &Path,
+        case: Case,
+    ) -> Result<(Tally, Vec<Row>), Error> {
+        let (mut tally, mut rows) = (Tally::default(), Vec::new());
+        let mut signatures: BTreeSet<String> = BTreeSet::new();
+        for slice in load::slices(case, examiner.runner().llvm()) {
+            examiner.runner().set_limits(self.args.llvm.limits(slice.program.text().len()));
+            let examination = examiner.examine(&slice, Depth::Thorough)?;
+            tally.count(&examination);
+            for found in
+                examination.found.iter().filter(|it| signatures.insert(it.violation.signature()))
+            {
+                rows.push(self.row(examiner, path, &slice, found)?);
+            }
+        }
+        Ok((tally.into_one_case(), rows))
     }
 
     fn row(

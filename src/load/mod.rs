@@ -2,6 +2,9 @@
 
 mod pipeline;
 mod run_lines;
+mod slices;
+
+pub(crate) use slices::slices;
 
 use crate::Error;
 use backedge_case::{Case, Pipeline, Program};

@@ -49,6 +49,16 @@ impl Tally {
         }
     }
 
+    /// The tally of one case that was examined in several parts.
+    pub fn into_one_case(mut self) -> Tally {
+        for cases in
+            [&mut self.cases, &mut self.decided].into_iter().chain(self.undecided.values_mut())
+        {
+            *cases = (*cases).min(1);
+        }
+        self
+    }
+
     /// Counts a case on which backedge's own code failed.
     pub fn count_harness_error(&mut self) {
         self.cases += 1;

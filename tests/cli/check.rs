@@ -107,6 +107,20 @@ fn rustc_output_is_read_as_text_and_as_bitcode() {
 }
 
 #[test]
+fn a_large_file_is_one_case_in_which_every_function_is_checked() {
+    let shared = "$group = comdat any\n@0 = private constant i32 7\n@table = global [2 x ptr] [ptr @0, ptr @\"a helper\"], comdat($group)\n\
+                  @other = alias void (ptr), ptr @\"a helper\"\n\
+                  define internal void @\"a helper\"(ptr %p) comdat($group) {\n  ret void\n}\n";
+    let calling = SUM.replace("done:", "done:\n  call void @other(ptr @table)");
+    let functions: String = (0..80).map(|n| calling.replace("@sum", &format!("@sum{n}"))).collect();
+    let json = check(format!("{shared}{functions}"), &["--passes", "loop-rotate", "--json"])
+        .expect(0)
+        .json();
+    assert_eq!((&json["cases"], &json["decided"]), (&1.into(), &1.into()));
+    assert_eq!(json["passes"]["loop-rotate"]["changed"], 80);
+}
+
+#[test]
 fn a_source_that_is_never_defined_decides_nothing() {
     let json = check("define void @f() {\n  unreachable\n}", &["--json"]).expect(3).json();
     assert_eq!((&json["cases"], &json["decided"]), (&1.into(), &0.into()));
@@ -131,7 +145,7 @@ fn bad_input_gets_one_message_and_status_two() {
     ] {
         let ran = check(contents, args).expect(2);
         assert!(
-            ran.stderr.contains(complaint) && ran.stderr.matches("error").count() == 1,
+            ran.stderr.contains(complaint) && ran.stderr.matches("error:").count() == 1,
             "{args:?}: {}",
             ran.stderr
         );
