@@ -23,6 +23,16 @@ pub fn refusal(end: &End) -> Option<String> {
     })
 }
 
+/// If LLVM exited by choice, as it does over flags that conflict or a file that is missing: the look of
+/// its complaint. A fault of its own makes it abort instead.
+pub fn complaint(end: &End) -> Option<String> {
+    let End::Crashed { signal: None, message, .. } = end else { return None };
+    let mut lines = message.lines().rev();
+    lines
+        .find_map(|line| line.split_once("LLVM ERROR: ").or(line.split_once("error: ")))
+        .map(|(_, it)| look::of(it))
+}
+
 /// The crash or the hang that `end` is, blamed on what was running at the end of `trace`.
 ///
 /// `end` is the trace's own, or that of the same case run without being observed.
@@ -153,6 +163,15 @@ mod tests {
             "LLVM ERROR: Instruction Combining on f did not reach a fixpoint after 1 iterations.";
         assert!(refusal(&crash(6, fixpoint)).unwrap().contains("no-verify-fixpoint"));
         assert_eq!(refusal(&crash(6, "LLVM ERROR: Broken module found")), None);
+    }
+
+    #[test]
+    fn only_an_exit_with_a_message_is_a_complaint() {
+        let exit =
+            |message: &str| End::Crashed { signal: None, message: message.to_owned(), probe: None };
+        assert_eq!(complaint(&exit("LLVM ERROR: flags conflict")).unwrap(), "flags conflict");
+        assert_eq!(complaint(&exit("")), None);
+        assert_eq!(complaint(&crash(6, "LLVM ERROR: flags conflict")), None);
     }
 
     #[test]

@@ -4,7 +4,7 @@
 
 use crate::view::{View, function_of};
 use crate::{Kind, Marks, Verdicts, Violation};
-use backedge_case::{Step, StepId, Trace, Unit};
+use backedge_case::{Step, StepId, Trace, Unit, passes};
 use backedge_ir::{BlockId, LoopId, Name};
 use rustc_hash::FxHashMap;
 
@@ -68,7 +68,15 @@ impl Sweep<'_> {
                 let placeholder = header.starts_with('<').then(|| position - 1);
                 (last_alive.or(placeholder)?, "removed")
             } else {
-                (*marked.get(header)?, "marked as deleted")
+                let marker = *marked.get(header)?;
+                // A clone can inherit the name of a block that is gone, and LLVM's own passes make such clones.
+                let step = self.steps[marker].1;
+                let may_be_clone = step.changed() && passes::by_name(&step.pass).is_some();
+                if may_be_clone || (marker + 1..position).any(|it| is_live(it) == Some(false)) {
+                    marked.remove(header);
+                    return None;
+                }
+                (marker, "marked as deleted")
             };
             let visitor = &self.steps[position].1.pass;
             let message =
@@ -155,6 +163,16 @@ mod tests {
         };
         assert_eq!(signatures(check, &then("inner").0), [format!("worklist:q:{DELETED}")]);
         assert!(signatures(check, &then("outer").0).is_empty());
+    }
+
+    #[test]
+    fn a_new_loop_may_take_the_name_of_a_deleted_one() {
+        let flat = edited(&[("label %inner, label %latch", "label %latch, label %latch")]);
+        let script =
+            order(&[]).change("p", on_loop("inner"), &flat).change("q", on_loop("outer"), NEST);
+        let mut trace = script.visit("p", on_loop("inner")).0;
+        trace.steps[0].deleted.push("inner".into());
+        assert!(signatures(check, &trace).is_empty());
     }
 
     #[test]

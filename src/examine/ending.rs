@@ -22,6 +22,17 @@ impl Examiner {
             End::Exhausted { .. } | End::Truncated if plan.wants(&[Kind::Hang]) => Kind::Hang,
             _ => return Ok(None),
         };
+        let in_plugin = !self.runner.llvm().plugins().is_empty()
+            && trace.steps.last().is_some_and(|step| passes::by_name(&step.pass).is_none());
+        if let Some(complaint) = failure::complaint(&trace.end).filter(|_| !in_plugin) {
+            let reason = format!("LLVM refuses the case: {complaint}");
+            // One generated case that LLVM does not take must not end a campaign.
+            if plan.thorough {
+                return Err(Error::Usage(reason));
+            }
+            verdicts.leave_undecided(kind, reason);
+            return Ok(None);
+        }
         let watched = failure::judge(trace, &trace.end);
         if !plan.confirms && watched.is_some() && plan.only == Some(kind) {
             return Ok(watched.map(|it| Found::in_trace(it, trace)));

@@ -185,7 +185,7 @@ impl Examiner {
             self.check_worklist(case, trace, verdicts)?;
         }
         if plan.wants_runs(&[Kind::Miscompile]) {
-            oracle::miscompile::check(trace, &case.inputs, verdicts);
+            oracle::miscompile::check_with_flags(trace, &case.inputs, &case.flags, verdicts);
         }
         if plan.wants_runs(&[Kind::Divergence]) {
             oracle::divergence::check(trace, &case.inputs, verdicts);

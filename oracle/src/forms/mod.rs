@@ -37,9 +37,12 @@ pub fn check(trace: &Trace, verdicts: &mut Verdicts) {
                 let Some(Defect { look, message, marks }) = defect_of(view) else { continue };
                 let name = &view.function.name;
                 let before = View::of(&trace.states[step.before], name);
-                if promise == Promise::Establishes
-                    || before.is_some_and(|it| defect_of(it).is_none())
-                {
+                // A function pass first simplifies loops that are not, and does not keep LCSSA as it does so.
+                let is_in_adaptor = matches!(step.unit, Unit::Loop { .. });
+                let was_bound = |it| {
+                    defect_of(it).is_none() && (is_in_adaptor || simplify::defect(it).is_none())
+                };
+                if promise == Promise::Establishes || before.is_some_and(was_bound) {
                     let violation = Violation::at(kind, trace, id, look, message);
                     verdicts.report(Violation { function: Some(name.clone()), marks, ..violation });
                 }

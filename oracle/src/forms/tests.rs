@@ -59,6 +59,17 @@ fn a_pass_is_held_only_to_what_it_promises() {
 }
 
 #[test]
+fn a_function_pass_is_bound_only_by_canonical_input() {
+    let two_entries = ("br label %outer", "br i1 %c, label %outer, label %outer");
+    let by = |pass, unit| {
+        let script = Script::new(&edited(&[two_entries])).change(pass, unit, &edited(&[ESCAPE]));
+        signatures(super::check, &script.0)
+    };
+    assert_eq!(by("loop-load-elim", on_function()), [""; 0]);
+    assert_eq!(by("p", on_loop("inner")), [LOST_LCSSA]);
+}
+
+#[test]
 fn the_blame_stays_with_the_first_pass() {
     let script = Script::new(NEST).change("p", on_loop("inner"), &edited(&[ESCAPE]));
     let script = script.change("q", on_loop("inner"), &edited(&[ESCAPE, ("%next, 5", "%next, 6")]));
