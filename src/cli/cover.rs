@@ -78,8 +78,7 @@ impl Counter<'_> {
         if inputs.is_empty() || load::files(&[path.to_owned()]).is_ok() {
             return self.files(path);
         }
-        let config =
-            guide::generator(&self.args.llvm, self.runner.llvm(), self.args.passes.as_ref())?;
+        let config = self.args.llvm.generator(self.runner.llvm(), self.args.passes.as_ref())?;
         let config = Config { profile: guide::targets::profile_of(&inputs[0], false), ..config };
         inputs.iter().try_for_each(|file| self.generated(&stored::input(file)?, &config))
     }
@@ -117,7 +116,7 @@ impl Counter<'_> {
         let recorded =
             Reached::load(folder)?.filter(|reached| reached.list == self.coverage.list().id);
         if let Some(reached) = recorded.filter(|_| !self.args.replay) {
-            self.coverage.mark_reached(reached.blocks.into_iter());
+            self.coverage.mark_reached(reached.blocks());
             self.progress.inc(record.tally.cases);
             return Ok(());
         }
@@ -159,7 +158,7 @@ impl Counter<'_> {
                 }
             }
         }
-        Ok(Config { tier, ..guide::generator(&options, self.runner.llvm(), passes.as_ref())? })
+        Ok(Config { tier, ..options.generator(self.runner.llvm(), passes.as_ref())? })
     }
 }
 

@@ -81,9 +81,7 @@ impl Guide {
             .filter(|reached| reached.list == list && !(steers && corpus.is_empty()))
         {
             Some(reached) => {
-                coverage
-                    .iter()
-                    .for_each(|coverage| coverage.mark_reached(reached.blocks.iter().copied()));
+                coverage.iter().for_each(|coverage| coverage.mark_reached(reached.blocks()));
                 state.features.extend(reached.features);
                 corpus.into_iter().for_each(|bytes| state.schedule.add(bytes, 1));
             }
@@ -164,8 +162,10 @@ impl Guide {
 
     /// Records in the folder what has been reached.
     pub fn save(&self) -> Result<(), Error> {
-        let mut reached = Reached::new(self.list.clone());
-        reached.blocks = self.coverage.iter().flat_map(Coverage::reached_blocks).collect();
+        let mut reached = Reached::new(
+            self.list.clone(),
+            self.coverage.iter().flat_map(Coverage::reached_blocks),
+        );
         let features = self.state().features.clone();
         reached.features = features.into_iter().collect();
         reached.add_to(&self.folder)
@@ -175,25 +175,4 @@ impl Guide {
 /// The case that `bytes` stand for.
 pub(crate) fn case(bytes: &[u8], config: &Config) -> Case {
     backedge_gen::generate(&mut arbitrary::Unstructured::new(bytes), config)
-}
-
-/// How bytes become cases for `llvm` under these options.
-pub(crate) fn generator(
-    options: &crate::cli::options::LlvmOptions,
-    llvm: &Llvm,
-    passes: Option<&backedge_case::Pipeline>,
-) -> Result<Config, Error> {
-    options.validate(&mut Runner::new(llvm, options.limits(0)), passes)?;
-    let mut config = Config::new(llvm.version().major);
-    config.targets.retain(|target| target.triple.is_none_or(|triple| llvm.supports_target(triple)));
-    let target = |triple: &str| {
-        backedge_gen::target_by_triple(triple)
-            .ok_or_else(|| Error::Usage(format!("cannot generate programs for {triple}")))
-    };
-    Ok(Config {
-        target: options.target.as_deref().map(target).transpose()?,
-        pipeline: passes.cloned(),
-        flags: options.flags.clone(),
-        ..config
-    })
 }

@@ -19,13 +19,26 @@ pub(crate) struct Reached {
     format: u32,
     /// The id of the list that `blocks` indexes, or the version of an LLVM that has no list.
     pub list: String,
-    pub blocks: BTreeSet<usize>,
+    /// A bit for each block, 32 to a number.
+    blocks: Vec<u32>,
     pub features: BTreeSet<u64>,
 }
 
 impl Reached {
-    pub fn new(list: String) -> Reached {
-        Reached { format: FORMAT, list, ..Reached::default() }
+    pub fn new(list: String, blocks: impl Iterator<Item = usize>) -> Reached {
+        let mut reached = Reached { format: FORMAT, list, ..Reached::default() };
+        blocks.for_each(|block| *reached.word(block / 32) |= 1 << (block % 32));
+        reached
+    }
+
+    fn word(&mut self, index: usize) -> &mut u32 {
+        self.blocks.resize(self.blocks.len().max(index + 1), 0);
+        &mut self.blocks[index]
+    }
+
+    /// The blocks, as indices into the list.
+    pub fn blocks(&self) -> impl Iterator<Item = usize> {
+        (0..32 * self.blocks.len()).filter(|block| self.blocks[block / 32] >> (block % 32) & 1 == 1)
     }
 
     /// What the campaign in `folder` recorded, if it did.
@@ -53,7 +66,7 @@ impl Reached {
     /// Adds this to what `folder` has for the same list, or replaces what it has for another.
     pub fn add_to(mut self, folder: &Path) -> Result<(), Error> {
         if let Some(mut old) = Reached::load(folder)?.filter(|old| old.list == self.list) {
-            self.blocks.append(&mut old.blocks);
+            old.blocks.iter().enumerate().for_each(|(index, bits)| *self.word(index) |= bits);
             self.features.append(&mut old.features);
         }
         write_whole(
@@ -122,7 +135,7 @@ mod tests {
     use super::*;
 
     fn reached(list: &str, blocks: &[usize]) -> Reached {
-        Reached { blocks: blocks.iter().copied().collect(), ..Reached::new(list.to_owned()) }
+        Reached::new(list.to_owned(), blocks.iter().copied())
     }
 
     #[test]
@@ -132,7 +145,7 @@ mod tests {
             more.add_to(folder.path()).and_then(|()| Reached::load(folder.path())).unwrap()
         };
         add(reached("a", &[1, 2]));
-        assert_eq!(add(reached("a", &[2, 7])), Some(reached("a", &[1, 2, 7])));
+        assert_eq!(add(reached("a", &[2, 70])).unwrap().blocks().collect::<Vec<_>>(), [1, 2, 70]);
         assert_eq!(add(reached("b", &[3])), Some(reached("b", &[3])));
     }
 

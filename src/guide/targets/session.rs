@@ -1,6 +1,7 @@
 //! One run of a fuzz target that drives LLVM.
 
 use super::Settings;
+use crate::cli::generate::runnable;
 use crate::examine::{Depth, Examiner, Found};
 use crate::finding::{self, Effort, Origin, Store};
 use crate::guide::{attach, coverage_of, features::features};
@@ -66,18 +67,7 @@ impl Session {
 
     /// The case as a runnable `.ll` file.
     pub fn show(&self, bytes: &[u8]) -> String {
-        let case = guide::case(bytes, &self.config);
-        let with_main = case
-            .program
-            .module()
-            .ok()
-            .zip(case.inputs.first())
-            .map(|(module, input)| input.main(module).to_string());
-        format!(
-            "; RUN: opt {} -S %s\n\n{}",
-            case.opt_arguments(),
-            with_main.as_deref().unwrap_or(case.program.text())
-        )
+        runnable(&guide::case(bytes, &self.config))
     }
 
     /// Examines the case. The error says why the run is to abort.

@@ -61,7 +61,7 @@ impl Settings {
     /// The LLVM, and how bytes become cases for it.
     pub fn generator(&self) -> Result<(Llvm, Config), Error> {
         let llvm = self.llvm.find(self.passes.as_ref())?;
-        let config = crate::guide::generator(&self.llvm, &llvm, self.passes.as_ref())?;
+        let config = self.llvm.generator(&llvm, self.passes.as_ref())?;
         Ok((llvm, config))
     }
 }
