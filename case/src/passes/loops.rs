@@ -128,7 +128,6 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
     PassInfo {
         flags: &[
             flag(15, "-unroll-threshold", &["50", "400"]),
-            flag(5, "-unroll-peel-count", &["1"]),
             flag(10, "-unroll-max-upperbound", &["16"]),
             flag(8, "-unroll-revisit-child-loops", ON),
         ],
@@ -175,8 +174,7 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
         flags: &[
             flag(60, "-cache-line-size", &["64"]),
             flag(45, "-loop-interchange-threshold", &["-1000"]),
-            flag(50, "-loop-interchange-profitabilities", &["ignore", "ignore", "vectorize"])
-                .since(21),
+            flag(75, "-loop-interchange-profitabilities", &["ignore"]).since(21),
         ],
         ..without_mssa("loop-interchange", &["LoopInterchangePass"])
     },

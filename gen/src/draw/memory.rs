@@ -150,7 +150,11 @@ impl Gen<'_> {
 
     /// Sometimes the same address as a narrower or a wider type, which then overlaps its neighbours.
     pub fn maybe_punned(&mut self, place: Place) -> Place {
-        let bits = self.dice.mostly(place.ty.bits(), self.mix.skewed / 7, &[64, 16, 8, 32]);
+        let bits = self.dice.mostly(
+            place.ty.bits(),
+            self.mix.odd.min(self.mix.skewed) / 3,
+            &[64, 16, 8, 32],
+        );
         self.punned(place, Ty::Int(bits))
     }
 

@@ -31,6 +31,7 @@ pub(crate) const ENTRY: &str = "kernel";
 pub(crate) type Statement = fn(&mut Gen);
 
 /// What a family fills its loops with, and how far it strays from the textbook loop.
+#[derive(Clone, Copy)]
 pub(crate) struct Mix {
     /// The statements, with weights. The first must not hold further statements.
     pub statements: &'static [(u8, Statement)],
@@ -59,12 +60,26 @@ pub(crate) struct Mix {
     pub shielded: u8,
 }
 
+impl Mix {
+    /// This mix, straying only `thirds` thirds as often. Many small chances add up to a loop that
+    /// no pass recognises, so some loops must take few of them.
+    pub fn calmed(self, thirds: u8) -> Mix {
+        let scale = |percent: u8| (u16::from(percent) * u16::from(thirds) / 3) as u8;
+        Mix {
+            odd: scale(self.odd),
+            stray: scale(self.stray),
+            skewed: scale(self.skewed).max(self.skewed / 2),
+            ..self
+        }
+    }
+}
+
 /// The state of writing one program.
 pub(crate) struct Gen<'a> {
     pub dice: Dice<'a>,
     pub b: Builder,
     pub plan: &'a Plan,
-    pub mix: &'static Mix,
+    pub mix: Mix,
     /// The usual width of data.
     pub width: u32,
     /// The usual width of counters.
@@ -95,7 +110,7 @@ pub(crate) struct Written {
 }
 
 impl<'a> Gen<'a> {
-    pub fn new(plan: &'a Plan, mix: &'static Mix) -> Gen<'a> {
+    pub fn new(plan: &'a Plan, mix: Mix) -> Gen<'a> {
         Gen {
             dice: Dice::new(&[]),
             b: Builder::new(ENTRY),

@@ -121,7 +121,7 @@ impl Gen<'_> {
         let outer = self.dice.mostly(inner - 1, 40, &[inner.saturating_sub(2)]);
         let mut levels = if transposed { [inner, outer] } else { [outer, inner] };
         let skewed = self.mix.skewed;
-        match self.dice.mostly(0, skewed / 2, &[1, 1, 2, 3, 4]) {
+        match self.dice.mostly(0, 3 + self.mix.odd * 2, &[1, 1, 2, 3, 4]) {
             1 => levels.reverse(),
             2 => levels[0] = levels[1],
             shape @ (3 | 4) => {
@@ -133,7 +133,8 @@ impl Gen<'_> {
         let [row, column] = levels.map(|level| {
             let index = self.position(level);
             let index = self.widened(index);
-            let index = self.b.offset(index, self.dice.mostly(0, skewed, &[1, 1, 2, -1]));
+            let back = if index.span.low > 0 || self.odd() { -1 } else { 1 };
+            let index = self.b.offset(index, self.dice.mostly(0, skewed, &[1, 1, 2, back]));
             if index.span.within(Span::new(-2, 40)) {
                 index
             } else {

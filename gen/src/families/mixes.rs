@@ -176,6 +176,15 @@ pub(super) const STRIDES: Mix = Mix {
     ..COUNTERS
 };
 
+/// Pointers that advance, beside a counter that only ends the loop.
+pub(super) const WALKS: Mix = Mix {
+    statements: &[(10, walk), (2, induction), (1, shadow)],
+    length: (1, 2),
+    loads: 0,
+    odd: 8,
+    ..STRIDES
+};
+
 /// A counter that is frozen before it is used.
 pub(super) const FROZEN: Mix =
     Mix { statements: &[(6, frozen), (2, induction), (1, exit), (1, store)], odd: 15, ..COUNTERS };

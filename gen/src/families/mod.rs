@@ -19,6 +19,8 @@ pub(crate) enum Family {
     Counters,
     Strides,
     Frozen,
+    Walks,
+
     Phases,
     Checked,
     Guarded,
@@ -46,38 +48,39 @@ pub(crate) enum Family {
 }
 
 impl Family {
-    fn parts(self) -> (fn(&mut Gen), &'static Mix) {
+    fn parts(self) -> (fn(&mut Gen), Mix) {
         use skeletons::single;
         match self {
-            Family::Tangled => (skeletons::deep, &mixes::TANGLED),
-            Family::Graph => (skeletons::graph, &mixes::TINY),
-            Family::Counters => (single, &mixes::COUNTERS),
-            Family::Strides => (single, &mixes::STRIDES),
-            Family::Frozen => (single, &mixes::FROZEN),
-            Family::Phases => (skeletons::phases, &mixes::PHASES),
-            Family::Checked => (single, &mixes::CHECKED),
-            Family::Guarded => (single, &mixes::GUARDED),
-            Family::Invariant => (single, &mixes::INVARIANT),
-            Family::EarlyOut => (skeletons::early_out, &mixes::EFFECTS),
-            Family::Cold => (single, &mixes::COLD),
-            Family::Idle => (single, &mixes::IDLE),
-            Family::Tiny => (nests::tiny, &mixes::TINY),
-            Family::Stream => (single, &mixes::STREAM),
-            Family::Search => (skeletons::search, &mixes::SEARCH),
-            Family::Dependent => (single, &mixes::DEPENDENT),
-            Family::Cells => (single, &mixes::CELLS),
-            Family::Parallel => (skeletons::parallel, &mixes::INDEPENDENT),
-            Family::Bulk => (single, &mixes::BULK),
-            Family::BitCount => (idioms::bit_count, &mixes::IDIOM),
-            Family::Checksum => (idioms::checksum, &mixes::IDIOM),
-            Family::StringLength => (idioms::string_length, &mixes::IDIOM),
-            Family::Mismatch => (idioms::mismatch, &mixes::IDIOM),
-            Family::FindFirstOf => (idioms::find_first_of, &mixes::IDIOM),
-            Family::Grid => (nests::grid, &mixes::AFFINE),
-            Family::Linearized => (nests::linearized, &mixes::AFFINE),
-            Family::Adjacent => (nests::adjacent, &mixes::AFFINE),
-            Family::Lanes => (single, &mixes::LANES),
-            Family::LooseLanes => (single, &mixes::LOOSE_LANES),
+            Family::Tangled => (skeletons::deep, mixes::TANGLED),
+            Family::Graph => (skeletons::graph, mixes::TINY),
+            Family::Counters => (single, mixes::COUNTERS),
+            Family::Strides => (single, mixes::STRIDES),
+            Family::Frozen => (single, mixes::FROZEN),
+            Family::Walks => (skeletons::countdown, mixes::WALKS),
+            Family::Phases => (skeletons::phases, mixes::PHASES),
+            Family::Checked => (single, mixes::CHECKED),
+            Family::Guarded => (single, mixes::GUARDED),
+            Family::Invariant => (single, mixes::INVARIANT),
+            Family::EarlyOut => (skeletons::early_out, mixes::EFFECTS),
+            Family::Cold => (single, mixes::COLD),
+            Family::Idle => (single, mixes::IDLE),
+            Family::Tiny => (nests::tiny, mixes::TINY),
+            Family::Stream => (single, mixes::STREAM),
+            Family::Search => (skeletons::search, mixes::SEARCH),
+            Family::Dependent => (single, mixes::DEPENDENT),
+            Family::Cells => (single, mixes::CELLS),
+            Family::Parallel => (skeletons::parallel, mixes::INDEPENDENT),
+            Family::Bulk => (single, mixes::BULK),
+            Family::BitCount => (idioms::bit_count, mixes::IDIOM),
+            Family::Checksum => (idioms::checksum, mixes::IDIOM),
+            Family::StringLength => (idioms::string_length, mixes::IDIOM),
+            Family::Mismatch => (idioms::mismatch, mixes::IDIOM),
+            Family::FindFirstOf => (idioms::find_first_of, mixes::IDIOM),
+            Family::Grid => (nests::grid, mixes::AFFINE),
+            Family::Linearized => (nests::linearized, mixes::AFFINE),
+            Family::Adjacent => (nests::adjacent, mixes::AFFINE),
+            Family::Lanes => (single, mixes::LANES),
+            Family::LooseLanes => (single, mixes::LOOSE_LANES),
         }
     }
 
@@ -86,7 +89,15 @@ impl Family {
         use Family::*;
         matches!(
             self,
-            BitCount | Mismatch | FindFirstOf | Grid | Linearized | Adjacent | Cold | Dependent
+            BitCount
+                | Mismatch
+                | FindFirstOf
+                | Grid
+                | Linearized
+                | Adjacent
+                | Cold
+                | Dependent
+                | Phases
         )
     }
 
@@ -102,7 +113,7 @@ pub(crate) fn write<'a>(
     plan: &'a Plan,
     pieces: [&'a [u8]; MAX_PIECES],
 ) -> (Written, [usize; MAX_PIECES]) {
-    let mut g = Gen::new(plan, &mixes::COUNTERS);
+    let mut g = Gen::new(plan, mixes::COUNTERS);
     if plan.family.has_lanes() {
         skeletons::start_kernel(&mut g);
     }
@@ -124,6 +135,8 @@ pub(crate) fn write<'a>(
 /// One nest of `family`, sometimes inside a loop or a branch of another kind.
 fn piece(g: &mut Gen, family: Family) {
     let (skeleton, mix) = family.parts();
+    let mix =
+        mix.calmed(g.dice.pick(if family.is_pattern() { &[0, 0, 1, 3] } else { &[1, 3, 3, 3] }));
     g.width = g.dice.mostly(32, 40, &[64, 8, 16, 64]);
     g.counter_width = g.dice.pick(&[64, 32]);
     g.addressing = Addressing::Linear;
@@ -133,7 +146,7 @@ fn piece(g: &mut Gen, family: Family) {
         skeleton(g);
         g.collect(0);
     };
-    g.mix = &mixes::TANGLED;
+    g.mix = mixes::TANGLED;
     match g.dice.below(50) {
         0..=39 => write(g),
         40..=45 => {
@@ -143,7 +156,7 @@ fn piece(g: &mut Gen, family: Family) {
             write(g);
             g.addressing = Addressing::Linear;
             crate::statements::maybe_stray(g, 25);
-            g.mix = &mixes::TANGLED;
+            g.mix = mixes::TANGLED;
             g.close();
             g.collect(0);
         }

@@ -7,28 +7,28 @@ use backedge_ir::{BinOp, IntPred};
 
 /// Lays arrays out in rows that hold `longest` elements, and a few more for subscripts that stray.
 fn choose_grid(g: &mut Gen, longest: i64) {
-    let length = (longest + g.dice.pick(&[3, 3, 0, 1, 9])).clamp(2, 20);
-    let columns = match g.dice.chance(12) {
+    let length = (longest + g.dice.pick(&[3, 3, 3, 0, 1, 9])).clamp(2, 20);
+    let columns = match g.dice.chance(4 + g.mix.odd) {
         true => g.limit("columns", 64, Domain::between(length, length + 2)),
         false => Val::int(64, length),
     };
     g.addressing =
-        Addressing::Grid { columns, transposed: !g.dice.chance(40), typed: !g.dice.chance(20) };
+        Addressing::Grid { columns, transposed: !g.dice.chance(40), typed: !g.dice.chance(12) };
 }
 
 /// Two or three loops with nothing between them, over two-dimensional arrays.
 pub(super) fn grid(g: &mut Gen) {
-    g.counter_width = g.dice.mostly(64, 20, &[32]);
+    g.counter_width = g.dice.mostly(64, 6 + g.mix.odd * 2, &[32]);
     let depth = g.dice.mostly(2, if g.frames.is_empty() { 20 } else { 0 }, &[3]);
     let most = if depth == 3 || !g.frames.is_empty() { 4 } else { g.mix.trips };
     // All bounds are computed first, so that none stands between the loops.
     let counts: Vec<Count> = (0..depth).map(|_| g.count(most)).collect();
     choose_grid(g, counts.iter().map(|count| count.reach + 1).max().unwrap_or(1));
     for (level, mut count) in counts.into_iter().enumerate() {
-        if level > 0 && !g.dice.chance(12) && count.shape == Shape::Guarded {
+        if level > 0 && !g.odd() && count.shape == Shape::Guarded {
             count.shape = Shape::DoWhile;
         }
-        if level > 0 && g.dice.chance(7) {
+        if level > 0 && g.dice.chance(3 + g.mix.odd) {
             count = triangular(g);
         }
         g.open(count);
@@ -38,7 +38,7 @@ pub(super) fn grid(g: &mut Gen) {
     }
     body(g);
     for level in (0..depth).rev() {
-        let relayed = g.dice.chance(12).then(|| g.leaf(g.width)).map(|value| {
+        let relayed = g.dice.chance(1 + g.mix.odd / 2).then(|| g.leaf(g.width)).map(|value| {
             let var = g.b.var("relay", value.like(0));
             g.b.set(var, value);
             var
@@ -65,14 +65,14 @@ pub(super) fn grid(g: &mut Gen) {
 
 /// What seldom stands in an outer loop of a tight nest.
 fn between_loops(g: &mut Gen) {
-    match g.dice.below(20) {
-        0..=14 => {}
-        15 | 16 => {
+    match g.dice.mostly(0, 10 + g.mix.odd * 3, &[1, 1, 2, 3, 4]) {
+        0 => {}
+        1 => {
             let value = g.precomputed(g.b.here(), g.width);
             g.offer(value);
         }
-        17 => statements(g, 1),
-        18 => recurrences::induction(g),
+        2 => statements(g, 1),
+        3 => recurrences::induction(g),
         _ => maybe_stray(g, 100),
     }
 }
@@ -117,11 +117,15 @@ pub(super) fn linearized(g: &mut Gen) {
         false => Val::int(bits, g.dice.between(most - 4, most)),
     });
     let [outer, inner] = [rows, columns].map(|bound| {
-        let pred = g.dice.pick(&[IntPred::Ult, IntPred::Ne, IntPred::Ult, IntPred::Slt]);
+        let pred = g.dice.pick(&[IntPred::Ult, IntPred::Ne]);
+        let pred = g.dice.mostly(pred, 8, &[IntPred::Slt]);
         Count::up_to(bound, pred)
     });
     let mark = g.pool.len();
-    let guard = g.dice.chance(40).then(|| g.b.compare(IntPred::Ne, columns, columns.like(0)));
+    let guard = g
+        .dice
+        .chance(if columns.as_constant().is_some() { 0 } else { 60 })
+        .then(|| g.b.compare(IntPred::Ne, columns, columns.like(0)));
     g.open_behind(outer, guard);
     let row = g.counter();
     let pitch = g.b.offset(columns, g.dice.mostly(0, 5, &[1]));
@@ -138,7 +142,8 @@ pub(super) fn linearized(g: &mut Gen) {
     }
     g.frame().counter = Some(linear);
     g.offer(linear);
-    statements(g, if most > 6 { 1 } else { 2 });
+    let length = g.dice.between(1, if most > 6 { 1 } else { 2 });
+    statements(g, length);
     g.close();
     g.close();
 }

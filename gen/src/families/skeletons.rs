@@ -2,7 +2,7 @@
 
 use crate::build::{Span, Ty, Val};
 use crate::config::MAX_DEPTH;
-use crate::draw::{Domain, Gen, Home, Test};
+use crate::draw::{Count, Domain, Gen, Home, Test};
 use crate::statements::{self, body, control, maybe_stray};
 use backedge_ir::{AttrArg, Attrs, BinOp, BlockId, IntPred, MdNode};
 
@@ -35,10 +35,44 @@ pub(super) fn deep(g: &mut Gen) {
     level(g, depth);
 }
 
+/// A loop whose statements make no use of its counter.
+pub(super) fn countdown(g: &mut Gen) {
+    let most = g.affordable_trips();
+    let count = if g.dice.chance(35) {
+        g.count(most)
+    } else {
+        let bound = g.limit("n", g.counter_width, Domain::between(1, most));
+        Count::up_to(bound, IntPred::Ne)
+    };
+    let mark = g.pool.len();
+    g.open(count);
+    g.pool.truncate(mark);
+    body(g);
+    g.close();
+}
+
 /// A loop whose body takes one arm until the counter passes a limit, and then the other.
 pub(super) fn phases(g: &mut Gen) {
     around(g, |g| {
-        control::diamond(g);
+        let cond = if g.odd() {
+            g.condition(false)
+        } else {
+            let counter = g.counter();
+            let Span { low, high } =
+                if counter.span.is_short() { counter.span } else { Span::new(0, 9) };
+            let constant = counter.like(g.dice.between(low, high));
+            let edge = if g.dice.chance(40) {
+                g.limit("edge", counter.bits(), Domain::between(low, high))
+            } else {
+                constant
+            };
+            g.b.compare(
+                g.dice.pick(&[IntPred::Slt, IntPred::Ult, IntPred::Slt, IntPred::Sle]),
+                counter,
+                edge,
+            )
+        };
+        control::diamond_on(g, cond);
         body(g);
     });
 }

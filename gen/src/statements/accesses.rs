@@ -25,7 +25,7 @@ pub(crate) fn dependence(g: &mut Gen) {
     let array = g.some_array();
     let (from, to) = (g.place_in(array), g.place_in(array));
     // Two accesses of one width that is not the element's overlap in part.
-    let bits = g.dice.mostly(from.ty.bits(), g.mix.skewed / 3, &[64, 64, 32]);
+    let bits = g.dice.mostly(from.ty.bits(), g.mix.skewed / 2, &[64, 64, 32]);
     let [from, to] = [from, to].map(|place| g.punned(place, Ty::Int(bits)));
     rewrite(g, from, to);
 }

@@ -18,10 +18,11 @@ pub(crate) fn when(g: &mut Gen, cond: Val, taken: i64, write: impl FnOnce(&mut G
 
 /// An `if`, with or without an `else`.
 pub(crate) fn branch(g: &mut Gen) {
+    let cond = g.condition(false);
     if g.dice.chance(50) {
-        return diamond(g);
+        return diamond_on(g, cond);
     }
-    let (cond, taken) = (g.condition(false), g.dice.pick(&[500, 2, 990]));
+    let taken = g.dice.pick(&[500, 2, 990]);
     when(g, cond, taken, |g| {
         let length = g.dice.mostly(1, 20, &[2]);
         statements(g, length);
@@ -29,8 +30,7 @@ pub(crate) fn branch(g: &mut Gen) {
 }
 
 /// An `if` with an `else`.
-pub(crate) fn diamond(g: &mut Gen) {
-    let cond = g.condition(false);
+pub(crate) fn diamond_on(g: &mut Gen, cond: Val) {
     let [then, otherwise, join] = ["then", "else", "join"].map(|name| g.b.block(name));
     let merged = g.b.var("merged", Val::int(g.width, 0));
     let (merges, taken) = (g.dice.chance(60), g.dice.pick(&[500, 2, 990]));

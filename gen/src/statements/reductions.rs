@@ -7,7 +7,7 @@ use backedge_ir::{BinOp, CastOp, Flags, FloatKind, FloatPred, IntPred};
 /// A variable that is live after the loop. It starts anew with the innermost loop, or runs on
 /// through the whole nest.
 pub(super) fn accumulator(g: &mut Gen, name: &'static str, first: Val) -> Var {
-    let level = if g.dice.chance(30) { g.frames.len() - 1 } else { 0 };
+    let level = if g.dice.chance(8 + g.mix.odd) { g.frames.len() - 1 } else { 0 };
     let var = g.b.var_from(name, g.frames[level].before, first);
     g.live_outs.push(var);
     var
