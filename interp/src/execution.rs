@@ -264,9 +264,13 @@ impl Execution {
         }
     }
 
-    /// The last external call, volatile access or atomic access.
-    pub fn last_event_text(&self) -> Option<String> {
-        Some(self.describe(self.events.last()?))
+    /// How it exited: the status that it passed to `exit`, or else the call that did not return.
+    pub fn exit_text(&self) -> String {
+        match self.events.last() {
+            Some(event) if event.action == Action::Call("exit".into()) => self.list(&event.values),
+            Some(event) => self.describe(event),
+            None => String::new(),
+        }
     }
 
     /// Whether it is the only path that the program can take: no choice of `freeze` or `undef`, no

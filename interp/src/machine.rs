@@ -28,6 +28,14 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// Whether LLVM's `flags` call for [`Options::reorder_floats`]. A forced width is a hint on every
+    /// loop, and a hint lets the vectorizer reorder arithmetic.
+    pub fn flags_reorder_floats(flags: &[String]) -> bool {
+        flags.iter().any(|flag| flag.contains("force-vector-width"))
+    }
+}
+
 /// A global variable or a function, in memory.
 #[derive(Clone, Copy)]
 pub(crate) struct Symbol {

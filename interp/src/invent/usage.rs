@@ -64,7 +64,7 @@ impl Usage {
                 let contents = self.contents.entry(root).or_default();
                 match offset.and_then(|it| u64::try_from(it).ok()) {
                     Some(offset) if is_load => {
-                        drop(contents.fields.entry(offset).or_insert_with(|| cell.clone()))
+                        contents.fields.entry(offset).or_insert_with(|| cell.clone());
                     }
                     None if is_load || contents.element.is_none() => {
                         contents.element = Some(cell.clone())

@@ -6,6 +6,7 @@ use crate::memory::Object;
 use crate::run::maker;
 use crate::value::{Lane, Marks};
 use crate::{Execution, Machine, Outcome, Place, Ub};
+use backedge_ir::{Input, Op, Operand, Type, Value};
 
 /// Two runs that differ, with the machine of the target.
 pub(super) struct Case<'a, 'm> {
@@ -142,11 +143,30 @@ impl Case<'_, '_> {
     }
 }
 
+/// The call that `input` makes, with each pointer as an offset into its buffer.
+pub fn describe_call(input: &Input) -> String {
+    let describe = |arg: &Operand| {
+        let (mut base, mut offset) = (arg, 0);
+        while let Value::Expr(_, op) = &base.value
+            && let Op::Gep { element: Type::Int(8), base: inner, indices } = &**op
+            && let Some(bytes) = indices.first().and_then(Operand::as_signed)
+        {
+            (base, offset) = (inner, offset + bytes);
+        }
+        if offset == 0 { base.to_string() } else { format!("{base}{offset:+}") }
+    };
+    format!(
+        "@{}({})",
+        input.function,
+        input.args.iter().map(describe).collect::<Vec<_>>().join(", ")
+    )
+}
+
 fn ending(run: &Execution) -> String {
     match &run.outcome {
         Outcome::Returned if run.result.is_empty() => "a return".into(),
         Outcome::Returned => format!("a return of {}", run.result_text()),
-        Outcome::Exited => format!("an exit by {}", run.last_event_text().unwrap_or_default()),
+        Outcome::Exited => format!("an exit ({})", run.exit_text()),
         Outcome::Deoptimized => "deoptimization".into(),
         Outcome::Endless => "an endless loop".into(),
         Outcome::OutOfFuel => "a loop from which no path returns".into(),

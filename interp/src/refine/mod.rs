@@ -12,6 +12,7 @@ use crate::run::{Choices, Rules, Run};
 use crate::{Execution, Machine, Options, Outcome, Place, Ub};
 use backedge_ir::{FuncId, Input, Name};
 use compare::{Comparison, compare};
+pub use explain::describe_call;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -22,9 +23,9 @@ const MAX_ALTERNATIVE_STEPS: u64 = 2_000_000;
 const SAMPLES: u64 = 6;
 
 /// What a source does on one input.
-pub struct Baseline<'m> {
+pub struct Baseline<'m, 'i> {
     machine: Rc<Machine<'m>>,
-    input: &'m Input,
+    input: &'i Input,
     options: Options,
     execution: Execution,
     alternatives: OnceCell<Alternatives>,
@@ -101,9 +102,9 @@ pub struct Mismatch {
     pub place: Option<Place>,
 }
 
-impl<'m> Baseline<'m> {
+impl<'m, 'i> Baseline<'m, 'i> {
     /// Runs the source.
-    pub fn new(machine: Rc<Machine<'m>>, input: &'m Input, options: Options) -> Baseline<'m> {
+    pub fn new(machine: Rc<Machine<'m>>, input: &'i Input, options: Options) -> Self {
         let execution = machine.run(input, &options);
         Baseline { machine, input, options, execution, alternatives: OnceCell::new() }
     }

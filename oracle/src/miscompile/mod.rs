@@ -8,7 +8,7 @@ mod history;
 
 use crate::{Kind, Marks, Verdicts, Violation};
 use backedge_case::Trace;
-use backedge_interp::{Baseline, Machine, Mismatch, Options, Target, Verdict};
+use backedge_interp::{Baseline, Machine, Mismatch, Options, Target, Verdict, describe_call};
 use backedge_ir::{FuncId, Input, Module, Name};
 use history::{Change, History};
 use std::rc::Rc;
@@ -41,8 +41,7 @@ pub fn check_with_flags(
     let Some(history) = History::of(trace) else {
         return verdicts.leave_undecided(Kind::Miscompile, "a state of the IR cannot be read");
     };
-    // A forced width is a hint on every loop, and a hint lets the vectorizer reorder arithmetic.
-    let reorder_floats = flags.iter().any(|flag| flag.contains("force-vector-width"));
+    let reorder_floats = Options::flags_reorder_floats(flags);
     let (mut reasons, mut decided) = (Vec::new(), false);
     for input in inputs {
         let fuel = if input.function == "main" { PROGRAM_FUEL } else { FUNCTION_FUEL };
@@ -89,7 +88,7 @@ struct Judge<'a, 't> {
     history: &'a History<'t>,
     input: &'t Input,
     options: Options,
-    baseline: Baseline<'t>,
+    baseline: Baseline<'t, 't>,
 }
 
 impl<'a, 't> Judge<'a, 't> {
@@ -176,10 +175,8 @@ fn violation(
     lane: u32,
     mismatch: Mismatch,
 ) -> Violation {
-    let args: Vec<String> = input.args.iter().map(ToString::to_string).collect();
     let lane = if lane > 0 { format!(" in lane {lane}") } else { String::new() };
-    let message =
-        format!("on @{}({}){lane}, {}", input.function, args.join(", "), mismatch.message);
+    let message = format!("on {}{lane}, {}", describe_call(input), mismatch.message);
     let mut violation = Violation::at(Kind::Miscompile, trace, change.step, mismatch.look, message);
     let holder = mismatch.place.map(|place| (&change.after.functions[place.function], place.at));
     violation

@@ -1,0 +1,139 @@
+#!/usr/bin/env python3
+"""Measures the interpreter against lli.
+
+  interpreter.py speed                  CPU time on the kernels, as a ratio to lli -force-interpreter
+  interpreter.py generated --count N    do both give the same output on generated programs?
+  interpreter.py csmith --count N       and on Csmith's programs, compiled by clang?
+  interpreter.py pairs --dir DIR        what `diff` says of the pairs in DIR/sound and DIR/unsound
+
+The exit status is 1 if the two disagree, or if a sound pair is flagged.
+"""
+
+import argparse
+import collections
+import concurrent.futures
+import pathlib
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+
+# lli's exit status holds only a byte of the result, so both runners print it.
+PRINTER = """
+@pattern = constant [4 x i8] c"%d\\0A\\00"
+declare i32 @printf(ptr, ...)
+define i32 @main() {
+  %result = call i32 @generated.main()
+  call i32 (ptr, ...) @printf(ptr @pattern, i32 %result)
+  ret i32 0
+}
+"""
+PRINT_ARGUMENT = "call i32 (ptr, ...) @printf(ptr @pattern, i32 %x)"
+
+
+def run(*command, timeout=None):
+    return subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=timeout)
+
+
+def cpu_seconds(*command):
+    def used():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    run(*command)
+    return used() - before
+
+
+def speed(args):
+    for kernel in sorted((ROOT / "tests/data/kernels").glob("*.ll")):
+        expected = re.search(r"; returns: (\S+)", kernel.read_text())[1]
+        assert run(args.backedge, "run", kernel).stdout.split() == [expected], kernel
+        pair = lambda: (cpu_seconds(args.backedge, "run", kernel), cpu_seconds(args.lli, "-force-interpreter", kernel))
+        ours, theirs = map(min, zip(*(pair() for _ in range(3))))
+        print(f"{kernel.stem:12} {ours:.3f} s against {theirs:.3f} s: {ours / theirs:.3f}")
+    return True
+
+
+def compare(args, path):
+    """How the two runners stand to each other on a program whose main returns 0."""
+    ours = run(args.backedge, "run", path, "--fuel", args.fuel)
+    if ours.returncode == 3:
+        return "not run to its end: " + re.sub(r" after \d+ steps.*", "", ours.stderr.splitlines()[0])
+    if ours.returncode != 0:
+        return "not defined: " + ours.stderr.splitlines()[0]
+    theirs = run(args.lli, "-O0", path, timeout=600)
+    if ours.stdout == theirs.stdout + "0\n":
+        return "agree"
+    return "differ where the rules allow it" if "other behaviours" in ours.stderr else "DISAGREE"
+
+
+def define_external(match):
+    result, name = match.groups()
+    body = "ret void" if result == "void" else "%y = mul i32 %x, 40503\n  %z = lshr i32 %y, 7\n  ret i32 %z"
+    return f"define {result} @{name}(i32 %x) {{\n  {PRINT_ARGUMENT}\n  {body}\n}}"
+
+
+def generated(args, seed, folder):
+    text = run(args.backedge, "gen", "--seed", seed, "--target", "x86_64-unknown-linux-gnu").stdout
+    text = re.sub(r"^declare (void|i32) @(observe|oracle|meet)\(i32.*$", define_external, text, flags=re.M)
+    # lli runs the code on this machine, whatever processor it was generated for.
+    text = re.sub(r'"target-(cpu|features)"="[^"]*"', '"host"', text)
+    path = folder / f"{seed}.ll"
+    path.write_text(text.replace("@main(", "@generated.main(") + PRINTER)
+    return compare(args, path)
+
+
+def csmith(args, seed, folder):
+    source, path = folder / f"{seed}.c", folder / f"{seed}.ll"
+    subprocess.run(["csmith", "--seed", str(seed), "--output", source], cwd=folder, check=True)
+    level = "-O2" if seed % 2 else "-O0"
+    run(args.clang, level, "-w", "-I/usr/include/csmith", "-S", "-emit-llvm", source, "-o", path).check_returncode()
+    return compare(args, path)
+
+
+def agreement(args, one):
+    with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(args.jobs) as pool:
+        seeds = collections.defaultdict(list)
+        numbers = range(args.first, args.first + args.count)
+        for seed, answer in zip(numbers, pool.map(lambda seed: one(args, seed, pathlib.Path(folder)), numbers)):
+            seeds[answer].append(seed)
+    for answer, found in sorted(seeds.items()):
+        print(f"{len(found):6} {answer}" + ("" if answer == "agree" else f" (seeds {found[:10]})"))
+    return "DISAGREE" not in seeds and 2 * len(seeds["agree"]) >= args.count
+
+
+def pairs(args):
+    statuses = {}
+    for kind in ("sound", "unsound"):
+        files = sorted((args.dir / kind).glob("*.ll"))
+        statuses[kind] = collections.Counter(run(args.backedge, "diff", path).returncode for path in files)
+        names = ("refined", "flagged", "errors", "undecided")
+        print(f"{kind:8}", ", ".join(f"{statuses[kind][status]} {name}" for status, name in enumerate(names)))
+    return statuses["sound"][1] == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["speed", "generated", "csmith", "pairs"])
+    parser.add_argument("--backedge", default=ROOT / "target/release/backedge")
+    parser.add_argument("--lli", default="lli-22")
+    parser.add_argument("--clang", default="clang-22")
+    parser.add_argument("--first", type=int, default=1, help="the first seed")
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--fuel", type=int, default=20_000_000)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--dir", type=pathlib.Path)
+    args = parser.parse_args()
+    if args.what == "pairs" and not args.dir:
+        parser.error("pairs needs --dir")
+    if args.what in ("speed", "pairs"):
+        return {"speed": speed, "pairs": pairs}[args.what](args)
+    return agreement(args, {"generated": generated, "csmith": csmith}[args.what])
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)
