@@ -190,7 +190,9 @@ pub fn unflattened(source: &Program, result: &Program) -> Vec<Name> {
             .any(|(id, it)| constant[id] && it.parent.is_some_and(|parent| constant[parent]))
     };
     let left = |name: &Name| Remains::of(result, name).is_some_and(|it| it.constant_loops > 0);
-    let functions = module.definitions().filter(|&(id, it)| has_nest(id) && left(&it.name));
+    let functions = module
+        .definitions()
+        .filter(|&(id, it)| has_nest(id) && !has_decided_branch(it) && left(&it.name));
     functions.map(|(_, function)| function.name.clone()).collect()
 }
 
@@ -256,7 +258,7 @@ pub fn missed_unroll(
 fn constant_loops(program: &Program, id: FuncId) -> IndexVec<LoopId, bool> {
     let Ok(module) = program.module() else { return IndexVec::new() };
     let (function, Analyses { cfg, loops, .. }) = (&module.functions[id], program.analyses(id));
-    let open = open_values(function);
+    let open = dependents(function, |op| !is_arithmetic(op) && !op.is_phi());
     let is_constant = |id: LoopId| {
         let exits = loops.exit_edges(id, cfg);
         let decided = |&(from, _): &(BlockId, BlockId)| match &function.blocks[from].terminator().op
@@ -271,8 +273,27 @@ fn constant_loops(program: &Program, id: FuncId) -> IndexVec<LoopId, bool> {
     loops.iter().map(|(id, _)| is_constant(id)).collect()
 }
 
-/// The values that depend on an argument, on memory or on a call.
-fn open_values(function: &Function) -> FxHashSet<LocalId> {
+/// Whether some branch always goes one way. Then a nest may never run, and a clean-up does more than
+/// help the unroller.
+fn has_decided_branch(function: &Function) -> bool {
+    let varying = dependents(function, |op| !is_arithmetic(op));
+    function.blocks.iter().any(|block| match &block.terminator().op {
+        Op::CondBr { cond: value, .. } | Op::Switch { value, .. } => {
+            value.as_local().is_none_or(|local| !varying.contains(&local))
+        }
+        _ => false,
+    })
+}
+
+fn is_arithmetic(op: &Op) -> bool {
+    matches!(
+        op,
+        Op::Binary { .. } | Op::ICmp { .. } | Op::Cast { .. } | Op::Select { .. } | Op::Freeze(_)
+    )
+}
+
+/// The values that depend on an argument, on an address, or on an operation that `is_source` accepts.
+fn dependents(function: &Function, is_source: impl Fn(&Op) -> bool) -> FxHashSet<LocalId> {
     let mut users: IndexVec<LocalId, Vec<LocalId>> =
         function.locals.iter().map(|_| Vec::new()).collect();
     let mut work = Vec::new();
@@ -282,28 +303,19 @@ fn open_values(function: &Function) -> FxHashSet<LocalId> {
             continue;
         };
         let op = &function.inst(at).op;
-        let is_arithmetic = matches!(
-            op,
-            Op::Binary { .. }
-                | Op::ICmp { .. }
-                | Op::Cast { .. }
-                | Op::Select { .. }
-                | Op::Phi { .. }
-                | Op::Freeze(_)
-        );
         let operands = op.operands();
-        if !is_arithmetic
+        if is_source(op)
             || operands.iter().any(|it| !matches!(it.value, Value::Local(_) | Value::Int(_)))
         {
             work.push(local);
         }
         operands.iter().filter_map(|it| it.as_local()).for_each(|used| users[used].push(local));
     }
-    let mut open = FxHashSet::default();
+    let mut found = FxHashSet::default();
     while let Some(local) = work.pop() {
-        if open.insert(local) {
+        if found.insert(local) {
             work.extend(&users[local]);
         }
     }
-    open
+    found
 }

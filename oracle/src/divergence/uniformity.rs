@@ -148,7 +148,7 @@ impl Solver<'_> {
             let mut leaving = Vec::new();
             let mut arrive = |labels: &mut FxHashMap<_, _>, to: BlockId, label: BlockId| {
                 if region.is_some_and(|id| !loops.contains(id, to)) {
-                    leaving.push(label);
+                    leaving.push((to, label));
                 } else if labels.insert(to, label).is_some_and(|other| other != label) {
                     labels.insert(to, to);
                     raise(&mut self.joins[to], spread);
@@ -167,12 +167,20 @@ impl Solver<'_> {
             }
             let Some(id) = region else { break };
             let again = labels.get(&loops[id].header).copied();
-            let apart = leaving.iter().any(|&label| Some(label) != again);
-            for (_, exit) in loops.exit_edges(id, cfg) {
+            // Lanes that leave the parent too do not part those that go on in it.
+            leaving.retain(|&(_, label)| Some(label) != again);
+            let in_parent = |to| loops[id].parent.is_none_or(|parent| loops.contains(parent, to));
+            let apart = leaving.iter().any(|&(to, _)| in_parent(to));
+            if !apart {
+                pending.append(&mut leaving);
+            }
+            for (from, exit) in loops.exit_edges(id, cfg) {
                 pending.push((exit, again.filter(|_| !apart).unwrap_or(exit)));
                 if apart {
-                    raise(&mut self.joins[exit], spread);
                     raise(&mut self.exits[id], spread);
+                    if cfg.preds(exit).iter().any(|&it| it != from && loops.contains(id, it)) {
+                        raise(&mut self.joins[exit], spread);
+                    }
                 }
             }
         }

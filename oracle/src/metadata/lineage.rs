@@ -84,13 +84,16 @@ fn likest(before: &Survey, subject: &Subject, related: &[usize]) -> Vec<usize> {
         scored.into_iter().filter(|&(score, _)| score >= bar).map(|(_, it)| it).collect();
 
     // Clones do the same, so only names tell them apart. Names never choose between a loop and its parent.
-    let named: Vec<usize> = (likest.iter().copied())
+    let is_in_nest = |it: usize| likest.iter().any(|&other| before.nested(it, other));
+    let named: Vec<usize> = (related.iter().copied())
         .filter(|&it| before.loops[it].names.overlap(&subject.names) > 0)
+        .filter(|it| likest.contains(it) || !is_in_nest(*it))
         .collect();
-    if !named.is_empty() {
+    if named.iter().any(|it| likest.contains(it)) {
         likest.retain(|&it| named.iter().any(|&other| it == other || before.nested(it, other)));
     }
-    likest
+    let outliers: Vec<usize> = named.into_iter().filter(|it| !likest.contains(it)).collect();
+    [likest, outliers].concat()
 }
 
 /// Whether the loop `vanished` may live on in `subject`, which is most like the loop `best`.

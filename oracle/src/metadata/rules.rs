@@ -253,7 +253,13 @@ impl Change<'_> {
                 self.lineage.origins[heir].iter().map(|&it| &self.before.loops[it].properties);
             had.all(|had| had.contains(property) || is_bare && !had.is_empty())
         };
-        let certain = self.lineage.heirs[index].iter().copied().filter(is_certain);
+        // It may be the remainder of a look-alike that kept the property, while this loop is gone.
+        let is_anothers = |&heir: &usize| {
+            let others = self.lineage.origins[heir].iter().filter(|&&other| other != index);
+            others.flat_map(|&other| self.heirs(other)).any(|it| it.properties.contains(property))
+        };
+        let heirs = self.lineage.heirs[index].iter().copied();
+        let certain = heirs.filter(|heir| is_certain(heir) && !is_anothers(heir));
         let mut survivors = (certain.map(|heir| &self.after.loops[heir]))
             .filter(|heir| likeness(subject, heir) >= SURVIVOR);
         if self.followup_applied(index) || self.shares_its_header(index, property) {

@@ -3,7 +3,7 @@
 use super::*;
 use crate::Severity;
 use backedge_case::{End, Step};
-use backedge_ir::{Inst, Md, MdId, MdNode, index_vec};
+use backedge_ir::{Inst, Md, MdId, MdNode, Op, index_vec};
 
 /// A nest and a loop after it. `!10` to `!13` are properties that [`program`] puts into the IDs.
 const LOOPS: &str = r#"
@@ -251,4 +251,41 @@ fn a_property_that_refers_to_itself_is_spelled_in_bounded_space() {
     give_new_id(&mut source, "inner", &[first.0]);
     let verdicts = judge(&source, "licm", |it| strip(it, "inner"));
     assert!(verdicts.violations[0].message.len() < 4000);
+}
+
+/// The tagged program, with the last loop tagged as a clone of the inner one.
+fn twins() -> Module {
+    let mut module = tag(&program(&[], &[NOTE]));
+    let function = &mut module.functions[0];
+    let [inner, last] = ["inner", "last"].map(|it| function.block_by_label(it).unwrap());
+    let mut originals = function.blocks[inner].insts.clone();
+    originals.remove(1);
+    for (copy, original) in function.blocks[last].insts.iter_mut().zip(originals) {
+        copy.attach("dbg", original.attachment("dbg").unwrap());
+    }
+    module
+}
+
+fn judge_tagged(source: &Module, edit: impl Fn(&mut Module)) -> Vec<Kind> {
+    let (trace, mut verdicts) = (trace(source, "indvars", &edit), Verdicts::default());
+    check(&trace, &trace, &mut verdicts);
+    verdicts.violations.iter().map(|it| it.kind).collect()
+}
+
+#[test]
+fn clones_are_judged_each_by_its_own_properties() {
+    let source = twins();
+    assert_eq!(judge_tagged(&source, |it| strip(it, "inner")), [Kind::MetadataDropped]);
+    assert_eq!(judge_tagged(&source, |it| attach(it, "last", 1)), [Kind::MetadataMoved]);
+
+    // Nothing but a branch is left of the bare clone.
+    let gut = |module: &mut Module| {
+        let function = &mut module.functions[0];
+        let last = function.block_by_label("last").unwrap();
+        let to = function.blocks[last].terminator().op.successors();
+        let cond = backedge_ir::Operand::bool(false);
+        function.blocks[last].insts.drain(..3);
+        function.blocks[last].insts[0].op = Op::CondBr { cond, if_true: to[0], if_false: to[1] };
+    };
+    assert_eq!(judge_tagged(&source, gut), []);
 }
