@@ -20,7 +20,7 @@ def main(backedge, plugin, *options):
     rows = [line.split() for line in EXPECTED.read_text().splitlines() if line and line[0] != "#"]
     only = os.environ.get("ONLY", "").split(",")
     failures = 0
-    for passes, kind, culprit, _ in (row for row in rows if any(word in row[0] for word in only)):
+    for passes, kind, culprit in (row for row in rows if any(word in row[0] for word in only)):
         start = resource.getrusage(resource.RUSAGE_CHILDREN)
         with tempfile.TemporaryDirectory() as out:
             command = [backedge, "fuzz", "--json", "--plugin", plugin, "--passes", passes, "--out", out]

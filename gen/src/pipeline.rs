@@ -2,7 +2,7 @@
 
 use crate::dice::Dice;
 use crate::families::Family;
-use crate::suits::{SUITS, Suit};
+use crate::suits::{HEIRS, SUITS, Suit};
 use crate::{Config, Target};
 use backedge_case::passes::{self, MemorySsa, PassInfo, Role, Setting, Tier};
 use backedge_case::{Element, Level, Pipeline};
@@ -97,9 +97,10 @@ fn sequence(
         (dice.pick(&[0, 0, 0, 0, 1, 1, 2, 3]), dice.pick(&[1, 2, 3, 0, 2, 1, 4, 2]));
     let others: [&str; 7] = std::array::from_fn(|_| other(dice));
     let mut names = [&others[..before], &[focus], &others[3..3 + after]].concat();
-    if focus == "loop-flatten" && dice.chance(40) {
-        // What flattening tells scalar evolution shows only in a pass that asks.
-        names.insert(before + 1, "loop-vectorize");
+    if let Some(&(_, heir)) = HEIRS.iter().find(|pair| pair.0 == focus).filter(|_| dice.chance(35))
+    {
+        names.insert(before + 1, heir);
+        names.truncate(before + 1 + after.max(1));
     }
     names.retain(|&name| name != "amdgpu-atomic-optimizer" || is_amdgpu(target));
     let lower_switch = if config.release < 19 { "lowerswitch" } else { "lower-switch" };

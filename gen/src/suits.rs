@@ -200,6 +200,21 @@ pub(crate) static SUITS: &[Suit] = &[
     suit("amdgpu-atomic-optimizer", 1, 0, &[(1, LooseLanes)]),
 ];
 
+/// Passes, each with one that acts on what it leaves behind: cached facts, the order of the
+/// dominator tree, moved metadata, a new shape. Some faults of the first show only in the second.
+pub(crate) const HEIRS: &[(&str, &str)] = &[
+    ("loop-flatten", "loop-vectorize"),
+    ("simplifycfg", "loop-deletion"),
+    ("loop-unroll", "licm"),
+    ("loop-rotate", "loop-unroll-full"),
+    ("loop-distribute", "loop-vectorize"),
+    ("loop-versioning", "gvn"),
+    ("loop-versioning-licm", "licm"),
+    ("loop-interchange", "indvars"),
+    ("loop-fusion", "indvars"),
+    ("irce", "indvars"),
+];
+
 pub(crate) fn of(pass: &str) -> Option<&'static Suit> {
     SUITS.iter().find(|suit| suit.pass == pass)
 }

@@ -11,7 +11,7 @@ const REFUSALS: [(&str, &str); 3] = [
 ];
 
 /// A run of one adaptor that is longer than this, and did not end, is taken for a cycle.
-const CYCLING_STEPS: usize = 500;
+pub const CYCLING_STEPS: usize = 500;
 const SIGFPE: i32 = 8;
 
 /// If LLVM ended the run because it does not take such a pipeline: its words, and the remedy.

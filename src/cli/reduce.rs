@@ -146,7 +146,7 @@ pub(crate) fn run(args: Args) -> Result<Status, Error> {
         Reducer { args: &args, examiner, store: Store::open(&args.out)?, stop, candidates: 0 };
 
     let mut summary = Summary::new(Some(llvm.version()));
-    for case in &cases {
+    for case in &Vec::from_iter(cases.into_iter().flat_map(|case| load::slices(case, &llvm))) {
         reducer.examiner.runner().set_limits(args.llvm.limits(case.program.text().len()));
         let examination =
             reducer.examiner.examine(case, args.kind.map_or(Depth::Thorough, Depth::Only))?;

@@ -99,7 +99,12 @@ impl Examiner {
         };
         let last = StepId::new(last);
         let is_read = trace.printouts.last().is_some_and(|it| it.after >= Some(last));
-        if trace.end == End::Finished || is_read || failure::probe(&trace.end).is_some() {
+        let is_endless = trace.end == End::Truncated && trace.steps.len() > failure::CYCLING_STEPS;
+        if trace.end == End::Finished
+            || is_endless
+            || is_read
+            || failure::probe(&trace.end).is_some()
+        {
             return Ok(None);
         }
         if let Some(stopped) = self.stop_after(&seen.probed, trace, last)? {

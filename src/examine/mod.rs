@@ -113,6 +113,15 @@ impl Examiner {
             if plan.wants_only_probes() {
                 return Ok(conclude(plan.select(roots), of_probes, trace));
             }
+            // Each run of a hang costs the whole limit, so the run alone stands in for the plain one.
+            let is_stuck = matches!(trace.end, End::Exhausted { probe: None, .. } | End::Truncated);
+            if !plan.thorough
+                && roots.is_empty()
+                && is_stuck
+                && let Some(hang) = self.bad_ending(case, &trace, &plan, &mut of_probes)?
+            {
+                return Ok(conclude(vec![hang], of_probes, trace));
+            }
             if !plan.thorough && roots.is_empty() && trace.end == End::Finished {
                 let (found, mut verdicts) =
                     self.judge(&probed, &trace, &Plan { schedules: false, ..plan })?;

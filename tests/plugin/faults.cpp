@@ -208,9 +208,11 @@ bool isFirstVisit(Loop &L) {
   return Visited.insert(&L).second;
 }
 
-// Puts the only iteration of a loop in its place, which frees the Loop.
+// Frees the Loop. With `Announce` it is sound, and takes only a loop that never repeats.
 bool removeBackedge(Loop &L, Results &AR, LPMUpdater &Updater, bool Announce) {
-  if (!L.isOutermost() || !L.isInnermost() || !L.isLoopSimplifyForm() || !AR.SE.getConstantMaxBackedgeTakenCount(&L)->isZero())
+  if (!L.isOutermost() || !L.isInnermost() || !L.isLoopSimplifyForm())
+    return false;
+  if (Announce && !AR.SE.getConstantMaxBackedgeTakenCount(&L)->isZero())
     return false;
   std::string Name(L.getName());
   breakLoopBackedge(&L, AR.DT, AR.SE, AR.LI, AR.MSSA);

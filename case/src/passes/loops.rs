@@ -129,7 +129,6 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
         flags: &[
             flag(15, "-unroll-threshold", &["50", "400"]),
             flag(10, "-unroll-max-upperbound", &["16"]),
-            flag(8, "-unroll-revisit-child-loops", ON),
         ],
         ..without_mssa("loop-unroll-full", &["LoopFullUnrollPass"])
     },

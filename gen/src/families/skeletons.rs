@@ -2,7 +2,7 @@
 
 use crate::build::{Span, Ty, Val};
 use crate::config::MAX_DEPTH;
-use crate::draw::{Count, Domain, Gen, Home, Test};
+use crate::draw::{Count, Domain, Gen, Home, Shape, Test};
 use crate::statements::{self, body, control, maybe_stray};
 use backedge_ir::{AttrArg, Attrs, BinOp, BlockId, IntPred, MdNode};
 
@@ -33,6 +33,24 @@ pub(super) fn deep(g: &mut Gen) {
     }
     let depth = g.dice.pick(&[1, 1, 0, 1, 2, 2, 3]);
     level(g, depth);
+}
+
+/// A loop with little or no effect. It often steps over its bound on one input, and never ends.
+pub(super) fn idle(g: &mut Gen) {
+    if !g.dice.chance(40) {
+        return single(g);
+    }
+    let step = g.dice.pick(&[32, 16, 64]);
+    let bounds = Domain { step, ..Domain::between(step, step + 2) };
+    let count = Count::up_to(g.param("key", 8, bounds.or(1)), IntPred::Ne);
+    let shape = g.dice.mostly(Shape::While, 30, &[Shape::DoWhile]);
+    g.open(Count { step: Val::int(8, step), shape, trips: 8, reach: 255, ..count });
+    if g.dice.chance(70) {
+        control::idle_loop(g)
+    } else {
+        body(g)
+    }
+    g.close();
 }
 
 /// A loop whose statements make no use of its counter.

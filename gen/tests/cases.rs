@@ -1,0 +1,263 @@
+//! What holds of generated cases, checked against the interpreter and the toolchain's LLVM.
+
+use arbitrary::Unstructured;
+use backedge_case::passes::{self, Role, Tier};
+use backedge_case::{Case, Program};
+use backedge_driver::{Limits, Llvm, Runner};
+use backedge_gen::{BYTES, Config, Profile, bytes, generate, target_by_triple, used};
+use backedge_interp::{Machine, Options};
+use backedge_ir::{FuncId, Op};
+use proptest::prelude::*;
+use std::collections::BTreeSet;
+
+fn from_bytes(bytes: &[u8], config: &Config) -> Case {
+    generate(&mut Unstructured::new(bytes), config)
+}
+
+fn cases(count: u64, config: &Config) -> impl Iterator<Item = Case> {
+    (0..count).map(|number| from_bytes(&bytes(11, number), config))
+}
+
+/// A runner for `llvm`, and the configuration that suits it.
+fn start(llvm: Option<&str>) -> (Runner, Config) {
+    let llvm = Llvm::find(llvm, &[]).unwrap();
+    let mut config = Config::new(llvm.version().major);
+    config.targets.retain(|it| it.triple.is_none_or(|triple| llvm.supports_target(triple)));
+    (Runner::new(&llvm, Limits::default()), config)
+}
+
+#[track_caller]
+fn assert_valid(runner: &mut Runner, case: &Case) {
+    let text = case.program.text();
+    if let Err(error) = runner.read(text.as_bytes(), None) {
+        panic!("{error}\n{text}");
+    }
+}
+
+fn is_defined(case: &Case) -> bool {
+    let machine = Machine::new(case.program.module().unwrap());
+    let options = Options { fuel: 50_000, ..Options::default() };
+    case.inputs.iter().any(|input| machine.run(input, &options).is_defined())
+}
+
+#[test]
+fn llvm_accepts_the_program_of_any_bytes() {
+    let (runner, config) = start(None);
+    let runner = std::cell::RefCell::new(runner);
+    // Short inputs and runs of one byte are what a coverage-guided fuzzer tries first.
+    let any_bytes = prop_oneof![
+        6 => any::<u64>().prop_map(|seed| bytes(seed, 0)),
+        2 => (any::<u64>(), 0..BYTES).prop_map(|(seed, length)| bytes(seed, 0)[..length].to_vec()),
+        1 => (any::<u64>(), 0..BYTES, any::<u8>()).prop_map(|(seed, from, byte)| {
+            let mut bytes = bytes(seed, 0);
+            bytes[from / 4..].fill(byte);
+            bytes
+        }),
+    ];
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2);
+    let settings = ProptestConfig {
+        cases: 1000,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    };
+    proptest!(settings, |(bytes in any_bytes)| assert_valid(&mut runner.borrow_mut(), &from_bytes(&bytes, &config)));
+}
+
+#[test]
+fn nearly_every_program_is_defined_and_the_median_one_is_not_small() {
+    let all: Vec<Case> = cases(400, &Config::new(22)).collect();
+    assert!(all.iter().filter(|case| is_defined(case)).count() >= 384);
+    let mut sizes: Vec<usize> =
+        all.iter().map(|case| case.program.module().unwrap().functions[0].size()).collect();
+    sizes.sort();
+    assert!(sizes[200] >= 40, "the median is {}", sizes[200]);
+}
+
+#[test]
+fn every_loop_transform_changes_some_program() {
+    let (mut runner, config) = start(None);
+    let transforms = passes::all()
+        .filter(|pass| pass.role == Role::LoopTransform && pass.releases.contains(&config.release));
+    for pass in transforms {
+        let adaptor =
+            if pass.memory_ssa == passes::MemorySsa::Required { "loop-mssa" } else { "loop" };
+        let text = if pass.level == backedge_case::Level::Loop {
+            format!("{adaptor}({})", pass.name)
+        } else {
+            pass.name.to_owned()
+        };
+        let config = Config { pipeline: Some(text.parse().unwrap()), ..config.clone() };
+        let changes = |case: Case| {
+            runner
+                .run(&case)
+                .unwrap()
+                .steps
+                .iter()
+                .any(|step| step.changed() && step.pass == pass.name)
+        };
+        assert!(cases(40, &config).any(changes), "{} never acts", pass.name);
+    }
+}
+
+#[test]
+fn a_pass_that_is_unknown_meets_every_shape() {
+    let config = Config { pipeline: Some("loop(their-pass)".parse().unwrap()), ..Config::new(22) };
+    let mut met = BTreeSet::new();
+    for case in cases(400, &config) {
+        let function = &case.program.module().unwrap().functions[0];
+        let analyses = case.program.analyses(FuncId::new(0));
+        let mut note = |shape, is_there| met.extend(Some(shape).filter(|_| is_there));
+        for id in analyses.loops.iter().map(|(id, _)| id) {
+            let (it, exits) = (&analyses.loops[id], analyses.loops.exit_edges(id, &analyses.cfg));
+            let entries = analyses
+                .cfg
+                .preds(it.header)
+                .iter()
+                .filter(|&&from| !analyses.loops.contains(id, from));
+            let leaves_parent =
+                |parent| exits.iter().any(|&(_, to)| !analyses.loops.contains(parent, to));
+            let shares_latch = |parent| {
+                it.latches.iter().any(|latch| analyses.loops[parent].latches.contains(latch))
+            };
+            note("depth 4", it.depth >= 4);
+            note("siblings", it.children.len() > 1);
+            note("latches", it.latches.len() > 1);
+            note("four exits", exits.len() >= 4);
+            note("exit through two levels", it.parent.is_some_and(leaves_parent));
+            note("shared latch", it.parent.is_some_and(shares_latch));
+            note("no preheader", entries.clone().any(|&from| analyses.cfg.succs(from).len() > 1));
+            note("loop ID", function.loop_id(it).is_some());
+        }
+        for (_, inst) in function.insts() {
+            note("switch", matches!(inst.op, Op::Switch { .. }));
+            note("freeze", matches!(inst.op, Op::Freeze(_)));
+            note(
+                "convergent call",
+                inst.op
+                    .call()
+                    .and_then(|call| call.callee_name())
+                    .is_some_and(|name| name == "meet"),
+            );
+        }
+    }
+    assert_eq!(met.len(), 11, "{met:?}");
+}
+
+#[test]
+fn the_users_choices_hold_in_every_case() {
+    let everyday = Config { tier: Tier::Default, ..Config::new(22) };
+    assert!(
+        cases(300, &everyday)
+            .all(|case| passes::tier(&case.pipeline, &case.flags) == Tier::Default)
+    );
+
+    let fixed = Config {
+        pipeline: Some("loop-unroll".parse().unwrap()),
+        flags: vec!["--unroll-count=7".to_owned()],
+        target: target_by_triple("arm64-apple-macosx"),
+        ..Config::new(22)
+    };
+    for case in cases(50, &fixed) {
+        assert_eq!(Some(&case.pipeline), fixed.pipeline.as_ref());
+        assert_eq!(
+            case.flags.iter().filter(|flag| flag.contains("-unroll-count=")).collect::<Vec<_>>(),
+            ["--unroll-count=7"]
+        );
+        assert!(case.program.text().contains("target triple = \"aarch64-"));
+    }
+
+    let shapes = Config { profile: Profile::Structure, ..Config::new(22) };
+    assert!(cases(50, &shapes).all(|case| case.inputs.is_empty()));
+}
+
+#[test]
+fn a_changed_byte_leaves_most_of_the_case_and_an_unread_one_all_of_it() {
+    let config = Config::new(22);
+    let opcodes = |case: &Case| -> Vec<String> {
+        case.program.module().unwrap().functions[0]
+            .insts()
+            .map(|(_, inst)| inst.op.opcode().to_owned())
+            .collect()
+    };
+    let (mut tried, mut close) = (0, 0);
+    for number in 0..30 {
+        let original = bytes(5, number);
+        let (case, read) = (from_bytes(&original, &config), used(&original, &config));
+        let mut blanked = vec![0x5a; BYTES];
+        for range in &read {
+            blanked[range.clone()].copy_from_slice(&original[range.clone()]);
+        }
+        assert_eq!(from_bytes(&blanked, &config), case);
+
+        for position in read.into_iter().flatten().step_by(17) {
+            let mut changed = original.clone();
+            changed[position] ^= 0x80;
+            let changed = from_bytes(&changed, &config);
+            if changed != case {
+                let (old, new) = (opcodes(&case), opcodes(&changed));
+                let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+                let tail =
+                    old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+                tried += 1;
+                close += usize::from((head + tail) * 2 >= old.len());
+            }
+        }
+    }
+    assert!(tried > 100 && close * 3 >= tried * 2, "{close} of {tried}");
+}
+
+#[test]
+fn near_misses_of_a_corpus_are_valid_defined_and_various() {
+    let (mut runner, config) = start(None);
+    let corpus: Vec<Program> = cases(12, &config).map(|case| case.program).collect();
+    let config = Config { corpus: corpus.clone().into(), ..config };
+    let misses: Vec<Case> = cases(200, &config).collect();
+    misses.iter().for_each(|case| assert_valid(&mut runner, case));
+    let texts: BTreeSet<&str> = misses.iter().map(|case| case.program.text()).collect();
+    assert!(texts.len() >= 180, "{}", texts.len());
+    assert!(misses.iter().filter(|case| is_defined(case)).count() >= 120);
+    let params = |program: &Program| program.module().unwrap().functions[0].params.len();
+    assert!(misses.iter().all(|case| corpus.iter().any(|it| params(it) == params(&case.program))));
+}
+
+#[test]
+#[ignore = "needs opt-15 to opt-22"]
+fn each_release_has_every_pass_setting_and_syntax_that_it_is_sent() {
+    for release in 15..=22 {
+        let (mut runner, config) = start(Some(&release.to_string()));
+        let is_sent =
+            |pass: &&passes::PassInfo| pass.role != Role::Other && pass.releases.contains(&release);
+        for pass in passes::all().filter(is_sent) {
+            let spellings = |settings: &'static [passes::Setting]| {
+                let known = settings.iter().filter(move |it| it.releases.contains(&release));
+                known.flat_map(|it| it.values.iter().map(|value| it.spell(value)))
+            };
+            let adaptor =
+                if pass.memory_ssa == passes::MemorySsa::Required { "loop-mssa" } else { "loop" };
+            let wrap = |text: String| {
+                if pass.level == backedge_case::Level::Loop {
+                    format!("{adaptor}({text})")
+                } else {
+                    text
+                }
+            };
+            let forms = spellings(pass.params).map(|param| format!("{}<{param}>", pass.name));
+            let pipeline = forms
+                .chain([pass.name.to_owned()])
+                .map(wrap)
+                .collect::<Vec<_>>()
+                .join(",")
+                .parse()
+                .unwrap();
+            runner.validate(&pipeline, &[]).unwrap_or_else(|error| panic!("{release}: {error}"));
+            for flag in spellings(pass.flags).collect::<BTreeSet<_>>() {
+                runner
+                    .validate(&pipeline, &[flag])
+                    .unwrap_or_else(|error| panic!("{release}: {error}"));
+            }
+        }
+        cases(150, &config).for_each(|case| assert_valid(&mut runner, &case));
+    }
+}
