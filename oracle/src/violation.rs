@@ -21,6 +21,8 @@ pub struct Violation {
     pub function: Option<Name>,
     /// The sort of failure in a few words, without an address, a name or a number that varies by case.
     pub look: String,
+    /// What it has in common with the other looks that the same fault can take, if there are any.
+    pub symptom: Option<String>,
     /// What went wrong in this case, for a person.
     pub message: String,
     /// The input that shows it, if it takes a run.
@@ -59,6 +61,7 @@ impl Violation {
             pass: pass.into(),
             function: None,
             look: look.into(),
+            symptom: None,
             message: message.into(),
             input: None,
             expected: None,
@@ -86,6 +89,11 @@ impl Violation {
             function,
             ..Violation::new(kind, blamed.pass.clone(), look, message)
         }
+    }
+
+    /// The symptom or, failing that, the look.
+    pub fn symptom(&self) -> &str {
+        self.symptom.as_deref().unwrap_or(&self.look)
     }
 
     /// What the cases of one bug have in common: `kind:pass:look`.

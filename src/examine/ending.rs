@@ -34,7 +34,13 @@ impl Examiner {
             return Ok(None);
         }
         let watched = failure::judge(trace, &trace.end);
-        if !plan.confirms && watched.is_some() && plan.only == Some(kind) {
+        // In a campaign a hang is confirmed when it is stored.
+        let is_trusted = if plan.only.is_some() {
+            !plan.confirms && plan.only == Some(kind)
+        } else {
+            kind == Kind::Hang && !plan.thorough
+        };
+        if is_trusted && watched.is_some() && failure::probe(&trace.end).is_none() {
             return Ok(watched.map(|it| Found::in_trace(it, trace)));
         }
         if kind == Kind::Crash

@@ -97,6 +97,11 @@ impl Examiner {
     /// Whether `case` shows a violation of the same kind by the same pass in a new process.
     pub fn confirm(&mut self, case: &Case, violation: &Violation) -> Result<bool, Error> {
         let mut alone = Examiner::new(self.runner.llvm(), self.runner.limits());
+        // Each run of a hang costs the whole limit, and the watched one that named the pass has been made.
+        if violation.kind == Kind::Hang {
+            let end = alone.runner.run_unobserved(case).map_err(from_driver)?;
+            return Ok(matches!(end, End::Exhausted { .. }));
+        }
         let examination = alone.follow(case, Plan::confirming(violation.kind))?;
         let same = |it: &Violation| (it.kind, &it.pass) == (violation.kind, &violation.pass);
         Ok(examination.found.iter().any(|found| same(&found.violation)))
@@ -113,7 +118,7 @@ impl Examiner {
             if plan.wants_only_probes() {
                 return Ok(conclude(plan.select(roots), of_probes, trace));
             }
-            // Each run of a hang costs the whole limit, so the run alone stands in for the plain one.
+            // Each run of a hang costs the whole limit, so the probed run stands in for the plain one.
             let is_stuck = matches!(trace.end, End::Exhausted { probe: None, .. } | End::Truncated);
             if !plan.thorough
                 && roots.is_empty()

@@ -106,6 +106,7 @@ impl Material<'_> {
             file,
             regression: None,
             explanation: None,
+            aliases: Vec::new(),
             releases: None,
             upstream: None,
             other: serde_json::Map::new(),
@@ -165,5 +166,5 @@ fn title(violation: &Violation) -> String {
         Kind::Divergence => "Ignores divergence",
         Kind::MissedUnroll => "Misses a full unroll",
     };
-    format!("[{component}] {fault}: {}", violation.look)
+    format!("[{component}] {fault}: {}", violation.symptom())
 }

@@ -13,11 +13,11 @@ pub(super) struct Sighting {
     pub found: Found,
 }
 
-/// The same fault in another case: the kind, the pass and the look agree. Without the look, a rare bug
-/// would be reduced into a frequent one of the same pass.
+/// The same fault in another case: the kind, the pass and the symptom agree. Without the symptom, a rare
+/// bug would be reduced into a frequent one of the same pass.
 pub(super) fn is_same_fault(wanted: &Violation, seen: &Violation) -> bool {
-    (seen.kind, seen.severity, &seen.pass, &seen.look)
-        == (wanted.kind, wanted.severity, &wanted.pass, &wanted.look)
+    (seen.kind, seen.severity, &seen.pass, seen.symptom())
+        == (wanted.kind, wanted.severity, &wanted.pass, wanted.symptom())
 }
 
 /// Runs `case` and looks for `wanted`. A case that LLVM or the harness cannot handle does not show it.

@@ -2,7 +2,9 @@
 
 use backedge_case::Case;
 use backedge_interp::{Machine, Observer, Options, Outcome, Scalar, invent_inputs};
-use backedge_ir::{BlockId, FloatKind, FuncId, InstRef, Module, Operand, Type, Value};
+use backedge_ir::{
+    BlockId, Flags, FloatKind, FuncId, Input, InstRef, Module, Op, Operand, Type, Value,
+};
 use backedge_reduce::Observed;
 
 /// Enough to go round each loop of a small program many times.
@@ -76,4 +78,33 @@ impl Observer for Recorder<'_> {
             .or_insert_with(|| [constant.clone(), constant.clone()]);
         values[1] = constant;
     }
+}
+
+/// Whether, on `input`, an `nsw` or an `nuw` turns values into poison.
+pub(super) fn wraps_to_poison(module: &Module, input: &Input) -> bool {
+    struct Wraps<'a>(&'a Module, bool);
+
+    impl Observer for Wraps<'_> {
+        fn wants_instructions(&self) -> bool {
+            true
+        }
+
+        fn instruction(
+            &mut self,
+            id: FuncId,
+            at: InstRef,
+            operands: &[Scalar],
+            result: Option<Scalar>,
+        ) {
+            let inst = self.0.functions[id].inst(at);
+            self.1 |= matches!(inst.op, Op::Binary { .. })
+                && inst.flags.intersects(Flags::NSW | Flags::NUW)
+                && result.is_some_and(|it| it.poison)
+                && !operands.iter().any(|it| it.poison);
+        }
+    }
+
+    let mut wraps = Wraps(module, false);
+    Machine::new(module).observe(input, &options(), &mut wraps);
+    wraps.1
 }

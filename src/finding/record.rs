@@ -53,6 +53,9 @@ pub(crate) struct Finding {
     /// Triage: what LLVM does wrong.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub explanation: Option<String>,
+    /// Triage: other causes that are the same bug.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     /// Triage: the releases that it was replayed on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub releases: Option<Releases>,
@@ -147,6 +150,9 @@ impl Finding {
         self.severity = self.severity.max(other.severity);
         self.regression = self.regression.max(other.regression);
         self.explanation = self.explanation.take().or(other.explanation);
+        self.aliases.extend(other.aliases);
+        self.aliases.sort();
+        self.aliases.dedup();
         self.releases = self.releases.take().or(other.releases);
         self.upstream = self.upstream.take().or(other.upstream);
         for (key, value) in other.other {

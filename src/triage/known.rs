@@ -33,6 +33,7 @@ impl Known {
 
     fn add(&mut self, finding: Finding) {
         self.causes.insert(finding.cause);
+        self.causes.extend(finding.aliases);
         self.signatures.extend(finding.signatures);
     }
 

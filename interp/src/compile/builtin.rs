@@ -4,6 +4,8 @@ use crate::value::float::FloatFn;
 use crate::value::int::IntFn;
 use crate::value::lanewise::Lanewise;
 use backedge_ir::{BinOp, Call, CastOp, FloatPred, IntPred, Md, Value};
+use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Builtin {
@@ -404,8 +406,10 @@ pub(crate) fn libc(name: &str, call: &Call) -> Option<Builtin> {
 
 /// Whether LLVM may know what the external function `name` does, and so fold or rewrite calls of it.
 pub(crate) fn is_library_name(name: &str) -> bool {
-    const PREFIXES: &str =
-        "str stp mem wcs wmem __ _Z objc_ aligned_ posix_ Sleef_ armpl_ amd_ vec_";
+    const PREFIXES: [&str; 14] = [
+        "str", "stp", "mem", "wcs", "wmem", "__", "_Z", "objc_", "aligned_", "posix_", "Sleef_",
+        "armpl_", "amd_", "vec_",
+    ];
     const NAMES: &str = "bcmp bcopy bzero ffs ffsl ffsll fls flsl flsll isascii isdigit toascii \
         atoi atol atoll atof abs labs llabs malloc calloc realloc reallocf valloc free \
         printf iprintf sprintf snprintf fprintf vprintf vsprintf vsnprintf vfprintf puts putchar \
@@ -414,11 +418,13 @@ pub(crate) fn is_library_name(name: &str) -> bool {
         cospi erf exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp \
         llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow \
         remainder remquo rint round roundeven scalbn sin sincos sinh sinpi sqrt tan tanh tgamma trunc";
-    let is_maths = |base| name.strip_prefix(base).is_some_and(|it| matches!(it, "" | "f" | "l"));
+    static WHOLE: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
+        let maths =
+            MATHS.split_whitespace().flat_map(|base| ["", "f", "l"].map(|it| base.to_owned() + it));
+        NAMES.split_whitespace().map(String::from).chain(maths).collect()
+    });
     // Of the mangled names, LLVM knows only `new`, `delete` and the vector maths functions.
     let is_users =
         name.starts_with("_Z") && !["_Zn", "_Zd", "_ZGV"].iter().any(|it| name.starts_with(it));
-    (PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) && !is_users)
-        || NAMES.split_whitespace().any(|it| it == name)
-        || MATHS.split_whitespace().any(is_maths)
+    (PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_users) || WHOLE.contains(name)
 }

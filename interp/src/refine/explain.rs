@@ -118,6 +118,7 @@ impl Case<'_, '_> {
                 )
             }
         };
+        let symptom = symptom(aspect, &source.outcome);
         let look = match (aspect, &source.outcome, &target.outcome) {
             (Aspect::Result, ..) => "result".into(),
             (Aspect::Memory, ..) => "memory".into(),
@@ -139,8 +140,31 @@ impl Case<'_, '_> {
         {
             message += &format!("; {detail}");
         }
-        Mismatch { aspect, look, message, expected, actual, place }
+        Mismatch { aspect, look, symptom, message, expected, actual, place }
     }
+}
+
+/// One wrong value shows as a result, a store, a call, a stray access or a loop that goes on, depending
+/// on what the program does with it. The same goes for one poison value.
+fn symptom(aspect: Aspect, source: &Outcome) -> String {
+    use Ub::*;
+    let words = match aspect {
+        Aspect::Termination if *source == Outcome::Endless => "an endless loop ends",
+        Aspect::Result
+        | Aspect::Memory
+        | Aspect::Events
+        | Aspect::Termination
+        | Aspect::Undefined(
+            OutOfBounds | NullAccess | Unreachable | NoProgress | FalseAssumption,
+        ) => "wrong value",
+        Aspect::Poison
+        | Aspect::Undefined(BranchOnPoison | BranchOnUndef | PoisonPointer | NotWellDefined) => {
+            "new poison"
+        }
+        Aspect::Undefined(DivisionByZero | DivisionOverflow | PoisonDivisor) => "a division traps",
+        Aspect::Undefined(other) => return other.to_string(),
+    };
+    words.to_owned()
 }
 
 /// The call that `input` makes, with each pointer as an offset into its buffer.

@@ -90,8 +90,10 @@ pub enum Aspect {
 pub struct Mismatch {
     /// What differs.
     pub aspect: Aspect,
-    /// The sort of failure in a few words, the same for all cases of one bug.
+    /// The sort of failure in a few words.
     pub look: String,
+    /// What the looks that one mistake can take have in common.
+    pub symptom: String,
     /// The failure in full.
     pub message: String,
     /// What the source does.

@@ -35,7 +35,7 @@ fn operand() -> impl Strategy<Value = i64> {
     prop_oneof![
         -3..4i64,
         0..70i64,
-        (0..64, -1..2i64).prop_map(|(bit, by)| (1i64 << bit).wrapping_add(by)),
+        (0..64u32, -1..2i64).prop_map(|(bit, by)| (1i64 << bit).wrapping_add(by)),
         any::<i64>()
     ]
 }
@@ -120,7 +120,8 @@ fn damaged_modules_get_an_answer() {
         *words.iter_mut().nth_back(from_end).unwrap() = word;
         if let Ok(module) = backedge_ir::parse(&words.join(" ")) {
             let is_pair = module.function("src").is_some() && module.function("tgt").is_some();
-            prop_assert!(!if is_pair { verdict(&module) } else { outcome(&module) }.is_empty());
+            let answer = if is_pair { verdict(&module) } else { outcome(&module) };
+            prop_assert!(!answer.is_empty());
             answered.set(answered.get() + 1);
         }
         Ok(())

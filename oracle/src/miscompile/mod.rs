@@ -192,6 +192,7 @@ fn violation(
     }
     Violation {
         input: Some(input.clone()),
+        symptom: Some(mismatch.symptom),
         expected: Some(mismatch.expected),
         actual: Some(mismatch.actual),
         ..violation

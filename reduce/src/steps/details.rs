@@ -74,6 +74,19 @@ pub(super) fn drop_attributes(context: &mut Context) -> Vec<Edit> {
     edits
 }
 
+/// Drops every `nsw`, every `nuw` and so on. A flag that is left in makes poison once constants change,
+/// and the case may then slip to another bug.
+pub(super) fn drop_flags_by_kind(context: &mut Context) -> Vec<Edit> {
+    let present: Flags = context.insts().map(|(_, inst)| inst.flags).collect();
+    let drop_kind = |flag| {
+        edit(move |subject| {
+            let insts = subject.module.functions.iter_mut().flat_map(Function::insts_mut);
+            insts.for_each(|inst| inst.flags.remove(flag));
+        })
+    };
+    present.iter().map(drop_kind).collect()
+}
+
 /// Drops `nsw` and its kin, what is special about an access, and what is special about a call.
 pub(super) fn drop_flags(context: &mut Context) -> Vec<Edit> {
     let mut edits = Vec::new();

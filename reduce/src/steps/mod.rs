@@ -51,6 +51,7 @@ pub(crate) const STAGES: [&[Step]; 4] = {
             together(pipeline::drop_passes, Nothing),
             singly(pipeline::take_shortcuts, Nothing),
             together(pipeline::drop_flags, Nothing),
+            together(details::drop_flags_by_kind, Nothing),
             together(module::drop_bodies, Deep),
             singly(module::drop_surroundings, Nothing),
             together(blocks::drop_unreachable, Deep),

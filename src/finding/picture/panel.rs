@@ -106,6 +106,8 @@ impl Panel {
         let mut blocks: Vec<_> =
             function.blocks.indices().map(|id| node(function, &analyses, id, marks)).collect();
         let mut graph = VisualGraph::new(Orientation::TopToBottom);
+        // Its self-check after each edge takes cubic time.
+        graph.dag.set_validate(false);
         let element = |node: &Node| {
             let size = Point::new(node.area.width, node.area.height);
             Element::create(
