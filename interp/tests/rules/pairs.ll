@@ -57,7 +57,7 @@ a:
 b:
   ret i8 1
 }
-;; a branch without the freeze => UB: branch on poison
+;; a branch without the freeze => UB: branch on undef
 define i8 @src(i1 %c) {
   ret i8 1
 }
