@@ -21,4 +21,5 @@ mod transcript;
 pub use coverage::Coverage;
 pub use error::Error;
 pub use llvm::{Llvm, NEWEST_RELEASE, OLDEST_RELEASE, Version};
+pub use process::memory::keep_freed_memory;
 pub use runner::{Limits, Runner};

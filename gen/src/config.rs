@@ -7,6 +7,10 @@ use std::sync::Arc;
 
 /// Loops nest no deeper than this.
 pub(crate) const MAX_DEPTH: usize = 5;
+/// Most programs for a pipeline that copies loops keep to these. Copies of copies grow so fast that a
+/// few deep nests would take most of a campaign's time.
+pub(crate) const COPIED_DEPTH: usize = 2;
+pub(crate) const COPIED_INSTRUCTIONS: usize = 45;
 /// A program gets further pieces, up to [`MAX_PIECES`], until it has this many instructions.
 pub(crate) const MIN_INSTRUCTIONS: usize = 26;
 /// The number of loop nests that stand side by side at most.

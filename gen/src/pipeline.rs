@@ -28,6 +28,11 @@ pub(crate) fn has_polly(pipeline: &Pipeline) -> bool {
     pipeline.passes().iter().any(|pass| pass.name.starts_with("polly"))
 }
 
+/// Whether `pipeline` may copy a loop many times over.
+pub(crate) fn copies_loops(pipeline: &Pipeline) -> bool {
+    pipeline.passes().iter().any(|pass| matches!(&*pass.name, "default" | "loop-unroll"))
+}
+
 /// Whether `name` only looks at the IR.
 pub(crate) fn is_probe(name: &str) -> bool {
     matches!(name, "print" | "verify" | "require" | "invalidate")

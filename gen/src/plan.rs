@@ -1,5 +1,6 @@
 //! The first choices of a case: the pass that it is made for, the family, the target and the style.
 
+use crate::config::{COPIED_DEPTH, COPIED_INSTRUCTIONS, MAX_DEPTH, MAX_INSTRUCTIONS};
 use crate::dice::Dice;
 use crate::families::Family;
 use crate::suits::{self, Needs, SUITS, Suit};
@@ -19,6 +20,9 @@ pub(crate) struct Plan {
     pub target: &'static Target,
     pub processor: &'static Processor,
     pub style: Style,
+    /// How deep loops nest, and the size from which no further statement starts.
+    pub max_depth: usize,
+    pub max_instructions: usize,
     pub pipeline: Pipeline,
     pub flags: Vec<String>,
 }
@@ -63,9 +67,16 @@ impl Plan {
         }
         let (pipeline, flags) = pipeline::draw(pipeline_dice, config, focus, family, target);
         let style = Style::draw(dice, family, needs, focus);
+        let (max_depth, max_instructions) =
+            match dice.chance(if pipeline::copies_loops(&pipeline) { 90 } else { 0 }) {
+                true => (COPIED_DEPTH, COPIED_INSTRUCTIONS),
+                false => (MAX_DEPTH, MAX_INSTRUCTIONS),
+            };
         let release = config.release;
         Plan {
             release,
+            max_depth,
+            max_instructions,
             focus,
             family,
             companions: families,
@@ -99,7 +110,7 @@ fn focus(dice: &mut Dice, config: &Config) -> Option<&'static Suit> {
         .map(|suit| (suit.weight, Some(suit)))
         .collect();
     // No one pass: a whole optimization level.
-    choices.push((if config.profile == Profile::All { 12 } else { 0 }, None));
+    choices.push((if config.profile == Profile::All { 8 } else { 0 }, None));
     dice.weighted(&choices)
 }
 

@@ -139,10 +139,11 @@ impl Search<'_> {
 
     fn offer(&mut self, mut candidate: Subject) -> bool {
         let mut case = candidate.to_case();
-let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-(case.program.text(), &case.inputs, &case.pipeline, &case.flags).hash(&mut hasher);
+        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        (case.program.text(), &case.inputs, &case.pipeline, &case.flags).hash(&mut hasher);
         if !self.seen.insert(hasher.digest128()) {
-            return false; }
+            return false;
+        }
         match self.judge.test(&case) {
             Ruling::Passes => return false,
             Ruling::Fails => {}

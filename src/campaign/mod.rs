@@ -70,6 +70,7 @@ struct Campaign<'a> {
 
 /// Runs or resumes `plan`, and sums up the whole campaign.
 pub(crate) fn run(plan: &Plan, stop: &Stop, triage: &Triage) -> Result<Summary, Error> {
+    backedge_driver::keep_freed_memory();
     let (folder, mut others) = Folder::open(&plan.out)?;
     let fresh = Ledger::new(plan.seed, plan.shard, plan.settings.clone());
     let ledger = match others.iter().position(|it| it.overlaps(&fresh)) {

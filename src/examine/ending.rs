@@ -4,9 +4,35 @@ use super::plan::Plan;
 use super::{Examiner, Found, from_driver, probes};
 use crate::Error;
 use backedge_case::{Case, End, Step, Trace, Unit, passes};
+use backedge_driver::Limits;
 use backedge_oracle::{Kind, Verdicts, Violation, failure, worklist};
 
+/// A pass that has hung before gets this part of the time limit.
+const PATIENCE_DIVISOR: u32 = 8;
+
 impl Examiner {
+    /// Runs `case`, but waits less for a pass that is known to hang: one frequent hang would else take
+    /// much of a campaign's time. Only counts rest on this, since a stored hang is confirmed in full.
+    pub(super) fn run_impatiently(&mut self, case: &Case) -> Result<Trace, backedge_driver::Error> {
+        let stuck_in = |trace: &Trace| match trace.end {
+            End::Exhausted { probe: None, .. } => trace.steps.last().map(|step| step.pass.clone()),
+            _ => None,
+        };
+        if case.pipeline.passes().iter().any(|pass| self.hung.contains(pass.name.as_str())) {
+            let limits = self.runner.limits();
+            self.runner.set_limits(Limits { cpu: limits.cpu / PATIENCE_DIVISOR, ..limits });
+            let trace = self.runner.run(case);
+            self.runner.set_limits(limits);
+            let trace = trace?;
+            let has_ended = !matches!(trace.end, End::Exhausted { .. } | End::Truncated);
+            if has_ended || stuck_in(&trace).is_some_and(|pass| self.hung.contains(&pass)) {
+                return Ok(trace);
+            }
+        }
+        let trace = self.runner.run(case)?;
+        self.hung.extend(stuck_in(&trace));
+        Ok(trace)
+    }
     /// The crash or the hang in `trace`, if `case` also ends so in a process that nothing watches.
     pub(super) fn bad_ending(
         &mut self,

@@ -15,10 +15,11 @@ mod victims;
 use crate::Error;
 use backedge_case::{Case, End, Pipeline, Program, Trace};
 use backedge_driver::{Limits, Llvm, Runner};
+use backedge_ir::Name;
 use backedge_oracle::{self as oracle, Kind, Verdicts, Violation};
 use plan::Plan;
 use probes::Probes;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{self, AssertUnwindSafe};
 
 /// How much work to spend on a case.
@@ -73,11 +74,15 @@ enum HarnessError {
 /// Examines cases on one LLVM, one at a time.
 pub(crate) struct Examiner {
     runner: Runner,
+    /// Whether the present case is one of a campaign.
+    is_sampled: bool,
+    /// The passes that have used up the whole limit on such a case.
+    hung: BTreeSet<Name>,
 }
 
 impl Examiner {
     pub fn new(llvm: &Llvm, limits: Limits) -> Examiner {
-        Examiner { runner: Runner::new(llvm, limits) }
+        Examiner { runner: Runner::new(llvm, limits), is_sampled: false, hung: BTreeSet::new() }
     }
 
     pub fn runner(&mut self) -> &mut Runner {
@@ -87,6 +92,7 @@ impl Examiner {
     /// [`Error::Usage`] means that LLVM refuses the pipeline or a flag.
     pub fn examine(&mut self, case: &Case, depth: Depth) -> Result<Examination, Error> {
         let plan = Plan::new(case, depth);
+        self.is_sampled = matches!(depth, Depth::Sampled | Depth::Structural);
         panic::catch_unwind(AssertUnwindSafe(|| self.follow(case, plan))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
@@ -199,7 +205,7 @@ impl Examiner {
             self.check_worklist(case, trace, verdicts)?;
         }
         if plan.wants_runs(&[Kind::Miscompile]) {
-            oracle::miscompile::check_with_flags(trace, &case.inputs, &case.flags, verdicts);
+            oracle::miscompile::check(trace, &case.inputs, &case.flags, verdicts);
         }
         if plan.wants_runs(&[Kind::Divergence]) {
             oracle::divergence::check(trace, &case.inputs, verdicts);
@@ -241,7 +247,9 @@ impl Examiner {
     }
 
     fn run(&mut self, case: &Case) -> Result<Trace, Error> {
-        let trace = self.runner.run(case).map_err(from_driver)?;
+        let trace =
+            if self.is_sampled { self.run_impatiently(case) } else { self.runner.run(case) };
+        let trace = trace.map_err(from_driver)?;
         oracle::failure::refusal(&trace.end).map_or(Ok(trace), |advice| Err(Error::Usage(advice)))
     }
 }

@@ -21,7 +21,7 @@ struct Rarity {
 }
 
 const FOR_LLVM: Rarity =
-    Rarity { scev: 16, light_probes: 2, second_heap: 32, tags: 32, schedules: 2 };
+    Rarity { scev: 16, light_probes: 4, second_heap: 32, tags: 32, schedules: 2 };
 /// A pass that the table does not know is the one under test, and has no record to be trusted on.
 const FOR_NEWCOMERS: Rarity =
     Rarity { scev: 1, light_probes: 1, second_heap: 2, tags: 4, schedules: 2 };

@@ -48,7 +48,6 @@ functions! {
         fn LLVMCreateMemoryBufferWithMemoryRangeCopy(*const u8, usize, Text) -> Ref;
         fn LLVMParseIRInContext(Ref, Ref, *mut Ref, *mut *mut c_char) -> c_int;
         fn LLVMVerifyModule(Ref, c_int, *mut *mut c_char) -> c_int;
-        fn LLVMPrintModuleToString(Ref) -> *mut c_char;
         fn LLVMDisposeMessage(*mut c_char);
         fn LLVMGetTarget(Ref) -> Text;
         fn LLVMSetTarget(Ref, Text);
@@ -120,6 +119,10 @@ pub struct Api {
     pub error_stream: unsafe extern "C" fn() -> Ref,
     /// The address of `raw_fd_ostream::write_impl`.
     pub stream_write: usize,
+    /// The constructor of `raw_fd_ostream`: the descriptor, whether to close it, whether not to buffer, the kind.
+    pub new_stream: unsafe extern "C" fn(Ref, c_int, bool, bool, c_int),
+    /// `Module::print`.
+    pub print_module: unsafe extern "C" fn(Ref, Ref, Ref, bool, bool),
     /// `cl::ResetAllOptionOccurrences`.
     pub reset_options: unsafe extern "C" fn(),
     /// `cl::ParseCommandLineOptions`.
@@ -190,6 +193,14 @@ impl Opened {
                 c: CApi::load(library)?,
                 error_stream: symbol(library, "_ZN4llvm4errsEv")?,
                 stream_write: symbol(library, "_ZN4llvm14raw_fd_ostream10write_implEPKcm")?,
+                new_stream: symbol(
+                    library,
+                    "_ZN4llvm14raw_fd_ostreamC1EibbNS_11raw_ostream11OStreamKindE",
+                )?,
+                print_module: symbol(
+                    library,
+                    "_ZNK4llvm6Module5printERNS_11raw_ostreamEPNS_24AssemblyAnnotationWriterEbb",
+                )?,
                 reset_options: symbol(library, "_ZN4llvm2cl25ResetAllOptionOccurrencesEv")?,
                 parse_options: symbol(library, parse_options)?,
             })

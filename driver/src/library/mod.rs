@@ -2,6 +2,7 @@
 
 mod api;
 mod fingerprint;
+mod stream;
 mod watch;
 mod worker;
 

@@ -6,11 +6,12 @@
 
 use super::api::{Api, CApi, Ref};
 use super::fingerprint::fingerprint;
+use super::stream::{self, Printer};
 use crate::job::Watch;
 use crate::process::fork_server::{LOG_FULL, Log};
 use crate::transcript::{self, Place};
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::CString;
 use std::sync::OnceLock;
 
 static LOG: OnceLock<&'static Log> = OnceLock::new();
@@ -21,24 +22,9 @@ thread_local! {
 
 /// Sends all that LLVM writes to its error stream to `log`.
 pub fn capture_error_stream(api: &Api, log: &'static Log) -> Result<(), String> {
-    /// The offset to the top of the object and the type information precede the functions.
-    const HEADER: usize = 2;
-    /// More than `raw_fd_ostream` has virtual functions.
-    const SLOTS: usize = 24;
     LOG.get_or_init(|| log);
-    // SAFETY: the stream starts with a pointer into its vtable, which other read-only data follows.
-    unsafe {
-        let vtable = (api.error_stream)().cast::<*const usize>();
-        let copy =
-            std::slice::from_raw_parts((*vtable).sub(HEADER), HEADER + SLOTS).to_vec().leak();
-        let slot = copy
-            .iter_mut()
-            .find(|slot| **slot == api.stream_write)
-            .ok_or("its error stream is of an unknown kind")?;
-        *slot = write as *const () as usize;
-        *vtable = copy.as_ptr().add(HEADER);
-    }
-    Ok(())
+    // SAFETY: `errs()` is a `raw_fd_ostream` that lives as long as the process.
+    unsafe { stream::divert(api, (api.error_stream)(), write) }
 }
 
 unsafe extern "C" fn write(_stream: Ref, bytes: *const u8, len: usize) {
@@ -58,6 +44,7 @@ unsafe extern "C" fn write(_stream: Ref, bytes: *const u8, len: usize) {
 /// `module` must stay alive until this returns.
 pub unsafe fn watching<T>(
     c: &'static CApi,
+    printer: Printer,
     module: Ref,
     watch: Watch,
     run: impl FnOnce() -> T,
@@ -65,6 +52,7 @@ pub unsafe fn watching<T>(
     let log = LOG.wait();
     let mut watcher = Watcher {
         c,
+        printer,
         log,
         module,
         watch,
@@ -74,7 +62,7 @@ pub unsafe fn watching<T>(
         function: None,
         missed: None,
     };
-    watcher.dump(watcher.print().bytes());
+    watcher.print(Watcher::dump);
     if [&b"#dbg_"[..], b"@llvm.dbg."]
         .iter()
         .any(|mark| memchr::memmem::find(watcher.text, mark).is_some())
@@ -92,6 +80,7 @@ pub unsafe fn watching<T>(
 
 struct Watcher {
     c: &'static CApi,
+    printer: Printer,
     log: &'static Log,
     module: Ref,
     watch: Watch,
@@ -169,22 +158,23 @@ impl Watcher {
                 "module found\n",
             ];
             self.log.append(parts.concat().as_bytes());
-            self.dump(self.print().bytes());
+            self.print(Watcher::dump);
             // SAFETY: LLVM cannot be told to stop, and the server replaces the worker.
             unsafe { libc::_exit(1) }
         }
-        let printed = self.print();
-        if printed.bytes() != self.text {
-            if seems_same && self.missed.is_none() {
-                self.missed = Some(self.pass_line().into_owned());
+        self.print(|watcher, text| {
+            if text != watcher.text {
+                if seems_same && watcher.missed.is_none() {
+                    watcher.missed = Some(watcher.pass_line().into_owned());
+                }
+                watcher.dump(text);
             }
-            self.dump(printed.bytes());
-        }
+        });
     }
 
-    fn print(&self) -> Printed {
+    fn print(&mut self, take: impl FnOnce(&mut Watcher, &[u8])) {
         // SAFETY: the module is alive.
-        Printed(self.c, unsafe { (self.c.LLVMPrintModuleToString)(self.module) })
+        unsafe { self.printer.print(self.module, |text| take(self, text)) }
     }
 
     fn dump(&mut self, text: &[u8]) {
@@ -202,22 +192,5 @@ impl Watcher {
         self.text = &self.log.text()[start..];
         self.log.append(transcript::VERIFYING.as_bytes());
         self.log.append(b"module\n");
-    }
-}
-
-/// A module's text, as LLVM allocated it.
-struct Printed(&'static CApi, *mut c_char);
-
-impl Printed {
-    fn bytes(&self) -> &[u8] {
-        // SAFETY: the string is ours until the drop.
-        unsafe { CStr::from_ptr(self.1) }.to_bytes()
-    }
-}
-
-impl Drop for Printed {
-    fn drop(&mut self) {
-        // SAFETY: the string is ours.
-        unsafe { (self.0.LLVMDisposeMessage)(self.1) }
     }
 }

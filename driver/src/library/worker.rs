@@ -4,6 +4,7 @@
 //! `backedge` command, in a test and in a libFuzzer target.
 
 use super::api::{Api, Opened, Ref};
+use super::stream::Printer;
 use super::{Greeting, LIBRARY_VARIABLE, Refusal, WORKER_PANICKED, watch};
 use crate::coverage::traps;
 use crate::job::{Job, Watch};
@@ -48,6 +49,7 @@ fn encode(value: &impl serde::Serialize) -> Vec<u8> {
 
 struct Worker {
     api: &'static Api,
+    printer: Printer,
     major: u32,
     /// The flags in force, if known.
     flags: Option<Vec<String>>,
@@ -60,12 +62,13 @@ impl Worker {
         let opened = Opened::new(path)?;
         greeting.version = Version::find_in(&opened.version);
         let major = greeting.version.ok_or("it does not tell its version")?.major;
-        let api = Box::leak(Box::new(opened.bind(path)?));
+        let api: &Api = Box::leak(Box::new(opened.bind(path)?));
         watch::capture_error_stream(api, log)?;
+        let printer = Printer::new(api)?;
         // SAFETY: the command made the board from this library, and LLVM starts no thread while it loads.
         unsafe { traps::arm(api.stream_write) }
             .map_err(|error| format!("breakpoints cannot be set in it: {error}"))?;
-        Ok(Worker { api, major, flags: Some(Vec::new()), machines: FxHashMap::default() })
+        Ok(Worker { api, printer, major, flags: Some(Vec::new()), machines: FxHashMap::default() })
     }
 
     fn serve(mut self, link: &Link) {
@@ -234,6 +237,7 @@ impl Worker {
             let untested = self.major > NEWEST_RELEASE && job.watch != Watch::Nothing;
             let (result, missed) = watch::watching(
                 c,
+                self.printer,
                 module,
                 if untested { Watch::Everything } else { job.watch },
                 run,

@@ -67,3 +67,12 @@ impl Drop for Mapping {
         unsafe { libc::munmap(self.start, self.len) };
     }
 }
+
+/// Has `malloc` keep what this process frees. A campaign frees each trace and at once needs as much again.
+pub fn keep_freed_memory() {
+    const KEPT: libc::c_int = 16 << 20;
+    for parameter in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
+        // SAFETY: it only sets a parameter of the allocator.
+        unsafe { libc::mallopt(parameter, KEPT) };
+    }
+}

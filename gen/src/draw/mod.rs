@@ -19,7 +19,7 @@ pub(crate) use params::{Domain, Param};
 pub(crate) use subscripts::Addressing;
 
 use crate::build::{Builder, Ty, Val, Var};
-use crate::config::{MAX_INSTRUCTIONS, MAX_ITERATIONS};
+use crate::config::MAX_ITERATIONS;
 use crate::dice::Dice;
 use crate::plan::Plan;
 use backedge_ir::{Attachment, AttrArg, BinOp, CastOp, Md, MdId, Module, Operand};
@@ -133,7 +133,7 @@ impl<'a> Gen<'a> {
 
     /// Whether the program should stop growing.
     pub fn is_full(&self) -> bool {
-        self.b.size() >= MAX_INSTRUCTIONS || self.dice.is_spent()
+        self.b.size() >= self.plan.max_instructions || self.dice.is_spent()
     }
 
     /// Whether to make the unusual choice.

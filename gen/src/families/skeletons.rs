@@ -1,7 +1,7 @@
 //! Single loops, free nests and free graphs.
 
 use crate::build::{Span, Ty, Val};
-use crate::config::MAX_DEPTH;
+
 use crate::draw::{Count, Domain, Gen, Home, Shape, Test};
 use crate::statements::{self, body, control, maybe_stray};
 use backedge_ir::{AttrArg, Attrs, BinOp, BlockId, IntPred, MdNode};
@@ -22,7 +22,7 @@ fn around(g: &mut Gen, fill: impl FnOnce(&mut Gen)) {
 pub(super) fn deep(g: &mut Gen) {
     fn level(g: &mut Gen, left: usize) {
         around(g, |g| {
-            if left == 0 || g.frames.len() >= MAX_DEPTH {
+            if left == 0 || g.frames.len() >= g.plan.max_depth {
                 return body(g);
             }
             let [before, after] = [(); 2].map(|()| g.dice.pick(&[0, 0, 1]));

@@ -3,7 +3,7 @@
 use super::recurrences::{absorb, consume};
 use super::{body, statements};
 use crate::build::Val;
-use crate::config::MAX_DEPTH;
+
 use crate::draw::{Domain, Gen, Test};
 use backedge_ir::{BinOp, BlockId};
 
@@ -225,7 +225,7 @@ pub(crate) fn switch(g: &mut Gen) {
 
 /// A loop of the same mix.
 pub(crate) fn inner_loop(g: &mut Gen) {
-    if g.frames.len() >= MAX_DEPTH {
+    if g.frames.len() >= g.plan.max_depth {
         return super::recurrences::hash(g);
     }
     let count = g.count(g.affordable_trips());
@@ -239,7 +239,7 @@ pub(crate) fn inner_loop(g: &mut Gen) {
 
 /// A loop that computes nothing.
 pub(crate) fn idle_loop(g: &mut Gen) {
-    if g.frames.len() < MAX_DEPTH {
+    if g.frames.len() < g.plan.max_depth {
         let count = g.count(g.affordable_trips().min(3));
         g.open(count);
         let live_outs = g.close();

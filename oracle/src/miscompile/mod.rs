@@ -7,7 +7,7 @@
 mod history;
 
 use crate::{Kind, Marks, Verdicts, Violation};
-use backedge_case::Trace;
+use backedge_case::{StepId, Trace};
 use backedge_interp::{Baseline, Machine, Mismatch, Options, Target, Verdict, describe_call};
 use backedge_ir::{FuncId, Input, Module, Name};
 use history::{Change, History};
@@ -23,18 +23,8 @@ const CHOICES: u64 = 4;
 /// How many lanes a GPU kernel is judged on.
 const LANES: u32 = 4;
 
-/// Judges every state of `trace`, from a run without flags, on `inputs`.
-pub fn check(trace: &Trace, inputs: &[Input], verdicts: &mut Verdicts) {
-    check_with_flags(trace, inputs, &[], verdicts);
-}
-
 /// Judges every state of `trace` on `inputs`. `flags` are those that LLVM ran with.
-pub fn check_with_flags(
-    trace: &Trace,
-    inputs: &[Input],
-    flags: &[String],
-    verdicts: &mut Verdicts,
-) {
+pub fn check(trace: &Trace, inputs: &[Input], flags: &[String], verdicts: &mut Verdicts) {
     if inputs.is_empty() {
         return;
     }
@@ -43,19 +33,23 @@ pub fn check_with_flags(
     };
     let reorder_floats = Options::flags_reorder_floats(flags);
     let (mut reasons, mut decided) = (Vec::new(), false);
+    // For each function called, the first step that is known to be wrong.
+    let mut wrong: Vec<(&Name, StepId)> = Vec::new();
     for input in inputs {
         let fuel = if input.function == "main" { PROGRAM_FUEL } else { FUNCTION_FUEL };
         for lane in 0..LANES {
             let options = Options { fuel, lane, reorder_floats };
             let baseline = Baseline::new(history.source.clone(), input, options.clone());
             let has_lanes = baseline.execution().read_lane;
-            match (Judge { history: &history, input, options, baseline }).follow() {
+            let known = wrong.iter().filter(|it| *it.0 == input.function).map(|it| it.1).min();
+            match (Judge { history: &history, input, options, baseline }).follow(known) {
                 Ok(()) => decided = true,
                 Err(Failure::Undecided(reason)) => {
                     verdicts.note("inputs undecided", 1);
                     reasons.push(reason);
                 }
                 Err(Failure::Violation(change, mismatch)) => {
+                    wrong.push((&input.function, change.step));
                     // One wrong step shows in several ways on several inputs, and is still one bug.
                     let violation = violation(trace, change, input, lane, *mismatch);
                     let is_known =
@@ -92,11 +86,14 @@ struct Judge<'a, 't> {
 }
 
 impl<'a, 't> Judge<'a, 't> {
-    fn follow(mut self) -> Result<(), Failure<'a, 't>> {
+    /// Stops before the step `until`.
+    fn follow(mut self, until: Option<StepId>) -> Result<(), Failure<'a, 't>> {
         if let Some(reason) = self.baseline.obstacle() {
             return Err(Failure::Undecided(reason));
         }
         let (changes, source) = (&self.history.changes, self.baseline.execution());
+        let changes =
+            &changes[..changes.partition_point(|it| until.is_none_or(|end| it.step < end))];
         let mut reached = Reached::default();
         source.called.iter().for_each(|&id| reached.add(self.history.source.module(), id));
         let stride = (source.steps * changes.len() as u64).div_ceil(MAX_STEPS).max(1) as usize;
