@@ -38,25 +38,12 @@ const OUTPUT_PREFIXES: &[&str] = &[
     "interactive-",
 ];
 
-/// A flag with one of these among the words of its name may write files or start programs.
+/// A flag with one of these among the words of its name, and a text for a value, may name a file to write.
+const PLACE_WORDS: &[&str] = &["file", "filename", "dir", "directory", "path", "folder"];
+
+/// A flag with one of these may write files or start programs, whatever its value.
 const FILE_WORDS: &[&str] = &[
-    "file",
-    "filename",
-    "dir",
-    "directory",
-    "path",
-    "folder",
-    "output",
-    "export",
-    "dump",
-    "dot",
-    "view",
-    "viewer",
-    "exec",
-    "write",
-    "save",
-    "log",
-    "channel",
+    "output", "export", "dump", "dot", "view", "viewer", "exec", "write", "save", "log", "channel",
 ];
 
 /// The name of `-name=value` or `--name`.
@@ -77,6 +64,10 @@ pub fn screen(flags: &[String]) -> Result<Vec<String>, Error> {
 
 fn objection(flag: &str) -> Option<&'static str> {
     let name = name(flag);
+    let has_text = flag.split_once('=').is_some_and(|(_, value)| {
+        !matches!(value, "true" | "false") && value.parse::<i64>().is_err()
+    });
+    let may_write = |word| FILE_WORDS.contains(&word) || (has_text && PLACE_WORDS.contains(&word));
     if !flag.starts_with('-') || name.is_empty() || flag.contains('\0') {
         Some("a flag is written -name or -name=value")
     } else if is_in_table(flag) {
@@ -87,7 +78,7 @@ fn objection(flag: &str) -> Option<&'static str> {
         || OUTPUT_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     {
         Some("it would change the output that backedge reads, so leave it out")
-    } else if name.split(['-', '_']).any(|word| FILE_WORDS.contains(&word)) {
+    } else if name.split(['-', '_']).any(may_write) {
         Some("it may write files or start programs, so leave it out")
     } else {
         None
@@ -100,6 +91,12 @@ pub fn is_in_table(flag: &str) -> bool {
         passes::all().flat_map(|pass| pass.flags).map(|flag| name(flag.name)).collect()
     });
     NAMES.contains(name(flag))
+}
+
+/// Whether the flag is known to have the same effect when it is given again after a reset.
+pub fn is_repeatable(flag: &str) -> bool {
+    let mut settings = passes::all().flat_map(|pass| pass.flags);
+    settings.any(|setting| !setting.is_list && name(setting.name) == name(flag))
 }
 
 /// Whether the flag starts a count that runs on from one case to the next.
@@ -132,7 +129,7 @@ mod tests {
 
     #[test]
     fn flags_that_write_or_print_are_refused_by_name() {
-        let refused = "-o=x -print-after-all --ir-dump-directory=d -pass-remarks-output=r -load=x.so @more input.ll - -debug";
+        let refused = "-o=x -print-after-all --ir-dump-directory=d -pass-remarks-output=r -print-on-crash-path=p -cs-profile-path=p -load=x.so @more input.ll - -debug";
         for flag in refused.split(' ') {
             let error = screen(&[flag.to_owned()]).unwrap_err();
             assert!(matches!(error, Error::BadFlag { flag: named, .. } if named == flag));
@@ -146,7 +143,11 @@ mod tests {
             "-verify-each",
             "--profile-guided-section-prefix",
             "-pass-remarks=licm",
+            "-enable-vplan-native-path",
         ];
-        assert_eq!(screen(&flags.map(String::from)).unwrap(), [flags[0], flags[2], flags[3]]);
+        assert_eq!(
+            screen(&flags.map(String::from)).unwrap(),
+            [flags[0], flags[2], flags[3], flags[4]]
+        );
     }
 }

@@ -216,6 +216,8 @@ pub(crate) struct Leeway {
     pub scripted: Vec<u32>,
     /// Why the run may not be the only behaviour, for a reason that marks cannot express.
     pub doubt: Option<&'static str>,
+    /// Whether it made up the answer of a library function, whose real one LLVM may know.
+    pub guessed: bool,
     /// Whether it passed a guard, which may fail at will.
     pub guarded: bool,
     /// Whether it ran floating-point operations that may be reordered.

@@ -110,6 +110,9 @@ pub struct Setting {
     pub tier: Tier,
     /// In how many of a hundred generated pipelines with the pass it is set.
     pub percent: u8,
+    /// Whether it is a `cl::list`. Once given and reset, such a flag adds to its default list and no longer
+    /// replaces it.
+    pub is_list: bool,
 }
 
 impl Setting {
@@ -127,6 +130,11 @@ impl Setting {
         self.releases(release..=LATEST)
     }
 
+    const fn list(mut self) -> Setting {
+        self.is_list = true;
+        self
+    }
+
     const fn by_default(mut self) -> Setting {
         self.tier = Tier::Default;
         self
@@ -134,7 +142,7 @@ impl Setting {
 }
 
 const fn flag(percent: u8, name: &'static str, values: &'static [&'static str]) -> Setting {
-    Setting { name, values, releases: EVERY, tier: Tier::Extended, percent }
+    Setting { name, values, releases: EVERY, tier: Tier::Extended, percent, is_list: false }
 }
 
 const fn param(percent: u8, values: &'static [&'static str]) -> Setting {

@@ -63,6 +63,39 @@ struct Lasting {
     jobs: u32,
     /// The flags that it has been given and that a reset may not undo.
     sticky_flags: Vec<String>,
+    /// The flags of its last job, which it keeps if the next has the same.
+    last_flags: Vec<String>,
+    /// Whether it has been given a flag that may have another effect the second time.
+    has_seen_unrepeatable: bool,
+}
+
+impl Lasting {
+    fn new(server: Server) -> Lasting {
+        Lasting {
+            server,
+            jobs: 0,
+            sticky_flags: Vec::new(),
+            last_flags: Vec::new(),
+            has_seen_unrepeatable: false,
+        }
+    }
+
+    /// Replaces the worker if it is old, or would not take `given` as a new process does.
+    fn make_ready(&mut self, given: &[String], budget: Budget) -> Result<(), Error> {
+        let sticky_flags: Vec<String> =
+            given.iter().filter(|flag| !flags::is_in_table(flag)).cloned().collect();
+        let has_unrepeatable = !given.iter().all(|flag| flags::is_repeatable(flag));
+        let is_spoilt = self.sticky_flags != sticky_flags
+            || (has_unrepeatable && self.has_seen_unrepeatable && self.last_flags != given);
+        if self.jobs >= JOBS_PER_WORKER || (self.jobs > 0 && is_spoilt) {
+            retire(&mut self.server, budget)?;
+            self.jobs = 0;
+        }
+        self.has_seen_unrepeatable =
+            has_unrepeatable || (self.jobs > 0 && self.has_seen_unrepeatable);
+        (self.sticky_flags, self.last_flags) = (sticky_flags, given.to_vec());
+        Ok(())
+    }
 }
 
 impl Library {
@@ -74,7 +107,7 @@ impl Library {
     /// Loads the library, and tells its version.
     pub fn open(path: &Path) -> Result<(Library, Version), Error> {
         let (server, version) = start(path, None)?;
-        let lasting = Lasting { server, jobs: 0, sticky_flags: Vec::new() };
+        let lasting = Lasting::new(server);
         Ok((Library { lasting: Some(lasting), ..Library::new(path) }, version))
     }
 
@@ -108,21 +141,9 @@ impl Library {
         }
         let lasting = match &mut self.lasting {
             Some(lasting) => lasting,
-            none => none.insert(Lasting {
-                server: start(&self.path, self.coverage.as_ref())?.0,
-                jobs: 0,
-                sticky_flags: Vec::new(),
-            }),
+            none => none.insert(Lasting::new(start(&self.path, self.coverage.as_ref())?.0)),
         };
-        let sticky_flags: Vec<String> =
-            job.flags.iter().filter(|flag| !flags::is_in_table(flag)).cloned().collect();
-        if lasting.jobs >= JOBS_PER_WORKER
-            || (lasting.jobs > 0 && lasting.sticky_flags != sticky_flags)
-        {
-            retire(&mut lasting.server, budget)?;
-            lasting.jobs = 0;
-        }
-        lasting.sticky_flags = sticky_flags;
+        lasting.make_ready(&job.flags, budget)?;
         let (output, refusal) = exchange(&mut lasting.server, job, budget)?;
         lasting.jobs = if output.death.is_some() { 0 } else { lasting.jobs + 1 };
         conclude(output, refusal, job)

@@ -85,6 +85,37 @@ fn a_trace_does_not_depend_on_the_flags_of_earlier_cases() {
 }
 
 #[test]
+fn a_list_flag_has_the_same_effect_each_time() {
+    // It is in the best order already, so only `ignore` makes the pass change it.
+    let nest = "define void @f(ptr %p) {
+        entry:
+          br label %outer
+        outer:
+          %i = phi i64 [ 0, %entry ], [ %i.next, %latch ]
+          br label %inner
+        inner:
+          %j = phi i64 [ 0, %outer ], [ %j.next, %inner ]
+          %cell = getelementptr inbounds [8 x i32], ptr %p, i64 %i, i64 %j
+          store i32 0, ptr %cell
+          %j.next = add nuw nsw i64 %j, 1
+          %more = icmp ult i64 %j.next, 8
+          br i1 %more, label %inner, label %latch
+        latch:
+          %i.next = add nuw nsw i64 %i, 1
+          %again = icmp ult i64 %i.next, 8
+          br i1 %again, label %outer, label %exit
+        exit:
+          ret void
+        }";
+    let mut runner = runner();
+    let ignore = "-loop-interchange-profitabilities=ignore";
+    for flags in [&[ignore][..], &[], &[ignore], &[ignore, "-cache-line-size=64"]] {
+        let trace = runner.run(&case(nest, "loop(loop-interchange)", flags)).unwrap();
+        assert_eq!(trace.changes().count(), usize::from(!flags.is_empty()), "{flags:?}");
+    }
+}
+
+#[test]
 fn another_heap_gives_the_same_trace() {
     let (mut runner, case) = (runner(), case(NEST, PIPELINES[1], &[]));
     assert_same(&runner.run(&case).unwrap(), &runner.run_on_heap(&case, 7).unwrap());

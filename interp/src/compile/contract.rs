@@ -98,6 +98,12 @@ impl Effects {
         self.arguments.write || self.hidden.write || self.other.write
     }
 
+    /// Whether a call writes, but cannot count how often it was made or leave a trace beyond its arguments.
+    pub(crate) fn is_like_a_store(self) -> bool {
+        let reads = self.arguments.read || self.hidden.read || self.other.read;
+        self.writes() && !(reads && (self.hidden.write || self.other.write))
+    }
+
     /// The effects that one attribute allows. Before LLVM 16 each had a keyword of its own.
     fn of(name: &str, arg: &AttrArg) -> Option<Effects> {
         let (all, none) = (Permission::ALL, Permission::NONE);

@@ -35,6 +35,16 @@ pub(crate) struct Index {
     pub scale: i64,
 }
 
+/// An `inbounds` `getelementptr` with one index, of 64 bits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Element {
+    pub to: Reg,
+    pub base: Reg,
+    pub index: Reg,
+    pub scale: u16,
+    pub unsigned: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Fast {
     General,
@@ -79,6 +89,12 @@ pub(crate) enum Fast {
     },
     Load(Move),
     Store(Move),
+    /// Of that many bits, and without claims.
+    Load32(Move),
+    Load64(Move),
+    Store32(Move),
+    Store64(Move),
+    Element(Element),
     Gep {
         to: Reg,
         base: Reg,
@@ -94,6 +110,24 @@ pub(crate) enum Fast {
         condition: Reg,
         edge: u32,
     },
+}
+
+impl Move {
+    pub(super) fn load(self) -> Fast {
+        match (self.size, self.has_claims) {
+            (4, false) => Fast::Load32(self),
+            (8, false) => Fast::Load64(self),
+            _ => Fast::Load(self),
+        }
+    }
+
+    pub(super) fn store(self) -> Fast {
+        match (self.size, self.has_claims) {
+            (4, false) => Fast::Store32(self),
+            (8, false) => Fast::Store64(self),
+            _ => Fast::Store(self),
+        }
+    }
 }
 
 /// The fast form of an instruction that needs nothing but its registers.

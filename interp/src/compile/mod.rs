@@ -463,10 +463,10 @@ impl<'m> Compiler<'_, 'm> {
                 Some(Fast::Branch { condition: reg(0)?, edge })
             }
             (Op::Load { ty, access, .. }, _) => {
-                simple(ty, access, result?, reg(0)?).map(Fast::Load)
+                simple(ty, access, result?, reg(0)?).map(Move::load)
             }
             (Op::Store { value, access, .. }, _) => {
-                simple(&value.ty, access, reg(0)?, reg(1)?).map(Fast::Store)
+                simple(&value.ty, access, reg(0)?, reg(1)?).map(Move::store)
             }
             (
                 Op::Gep { base: Operand { ty: ty @ Type::Ptr(space), .. }, .. },
@@ -490,6 +490,14 @@ impl<'m> Compiler<'_, 'm> {
                     self.code.indices.push(Index { value, unused, scale });
                 }
                 let (indices, flags) = (steps.len().try_into().ok()?, site.inst.flags);
+                if let &[Index { value: index, unused: 0, scale }] =
+                    &self.code.indices[first_index as usize..]
+                    && let Ok(scale) = scale.try_into()
+                    && !flags.is_empty()
+                {
+                    let unsigned = flags.contains(backedge_ir::Flags::NUW);
+                    return Some(Fast::Element(fast::Element { to, base, index, scale, unsigned }));
+                }
                 Some(Fast::Gep { to, base, first_index, indices, flags })
             }
             _ => fast::arithmetic(site.inst, self.shapes, site.result, operands),

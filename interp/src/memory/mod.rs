@@ -290,6 +290,33 @@ impl<'m> Memory<'m> {
         self.unusual_access(pointer, touch)
     }
 
+    /// The bytes of a sound access to an object that has no marks and is under no promise.
+    #[inline(always)]
+    pub(crate) fn unwatched<const SIZE: usize>(
+        &mut self,
+        pointer: &Lane,
+        align: u64,
+        write: bool,
+    ) -> Option<&mut [u8; SIZE]> {
+        let origin = Origin(pointer.high);
+        let object = self.objects.get_mut(origin.slot()).filter(|it| it.origin == origin)?;
+        let is_watched =
+            object.guarded | !object.marks.is_empty() | self.promises.restricts_effects();
+        if is_watched
+            | (write & object.constant)
+            | ((pointer.low | object.align) & (align - 1) != 0)
+        {
+            return None;
+        }
+        let offset = pointer.low.wrapping_sub(object.address) as usize;
+        let bytes = object.bytes.get_mut(offset..)?.first_chunk_mut()?;
+        if write {
+            object.written =
+                object.written.start.min(offset)..object.written.end.max(offset + SIZE);
+        }
+        Some(bytes)
+    }
+
     #[cold]
     fn unusual_access(&mut self, pointer: Lane, touch: Touch) -> Result<Spot, Fault> {
         let undefined = |ub| Err(Fault::Undefined(ub));

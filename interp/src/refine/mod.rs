@@ -179,6 +179,11 @@ impl<'m, 'i> Baseline<'m, 'i> {
     fn explains(&self, target: &Execution) -> Comparison {
         let source = &self.execution;
         let first = compare(source, target);
+        if target.leeway.guessed && !source.leeway.guessed && !matches!(first, Comparison::Same) {
+            return Comparison::Unsure(
+                "a pass wrote a call of a library function that cannot be run".into(),
+            );
+        }
         let is_certain = matches!(first, Comparison::Differs(_)) && source.is_determinate();
         if is_certain || matches!(first, Comparison::Same) {
             return first;

@@ -10,10 +10,18 @@ use crate::execution::{Datum, Limit, Stop};
 use crate::memory::{Class, Touch};
 use crate::value::float::Format;
 use crate::value::{Kind, Lane, Marks, int};
-use backedge_ir::{Call, FuncId, Type};
+use backedge_ir::{Call, FuncId, Function, Type};
 
 /// The most calls that can be running at once.
 const MAX_DEPTH: usize = 100_000;
+
+/// Whether `call` has the type of `callee`.
+pub(super) fn fits(call: &Call, callee: &Function) -> bool {
+    let taken = callee.params.iter().map(|param| &callee.locals[param.local].ty);
+    let passed =
+        call.args.iter().map(|arg| &arg.value.ty).take(call.fixed_params.unwrap_or(usize::MAX));
+    callee.ret == call.ret && taken.eq(passed)
+}
 
 impl Run<'_, '_> {
     pub(super) fn call(
@@ -28,6 +36,11 @@ impl Run<'_, '_> {
             call.args.iter().map(|it| &it.value.ty),
             operands,
         )?;
+        if call.tail.as_ref().is_some_and(|it| it != "notail")
+            && self.points_into_frame(&operands.lanes)
+        {
+            self.doubt("a tail call that is given its caller's stack");
+        }
         let callee = match compiled.callee {
             Callee::Builtin(builtin) => {
                 self.builtin(site, (call, compiled), builtin, operands)?;
@@ -44,10 +57,7 @@ impl Run<'_, '_> {
             return self.conclude(site, compiled, operands).map(|()| self.after_call());
         };
         let code = self.machine.code(id, self.shapes.vscale);
-        let types = code.function.params.iter().map(|param| &code.function.locals[param.local].ty);
-        let passed =
-            call.args.iter().map(|arg| &arg.value.ty).take(call.fixed_params.unwrap_or(usize::MAX));
-        if code.function.ret != call.ret || !types.eq(passed) {
+        if !fits(call, code.function) {
             return Err(Stop::Unsupported);
         }
         if self.callers.len() >= MAX_DEPTH
@@ -63,6 +73,25 @@ impl Run<'_, '_> {
             self.frame = self.callers.pop().expect("the caller was just pushed");
         })?;
         Ok(Flow::Entered)
+    }
+
+    /// Whether one of `lanes` points to an `alloca` of the running call.
+    fn points_into_frame(&self, lanes: &[Lane]) -> bool {
+        let own = &self.memory.stack[self.frame.stack_height.min(self.memory.stack.len())..];
+        let is_own = |lane: &Lane| {
+            let object = self
+                .memory
+                .objects
+                .get(lane.origin().slot())
+                .filter(|it| it.origin == lane.origin().object());
+            object.is_some_and(|it| {
+                it.class == Class::Stack
+                    && own
+                        .first()
+                        .is_some_and(|&first| it.address >= self.memory.objects[first].address)
+            })
+        };
+        lanes.iter().any(is_own)
     }
 
     /// The function at `pointer`; `None` if it lies outside the module.
@@ -145,6 +174,9 @@ impl Run<'_, '_> {
         self.out.extend(operands.all(0));
         if let Some(contract) = &interface.result {
             self.enforce_on_result(contract, &function.ret)?;
+            if contract.dereferenceable > 0 && self.points_into_frame(&self.out) {
+                return Err(Ub::NotDereferenceable.into());
+            }
         }
         if interface.no_return {
             return Err(Ub::BadReturn.into());

@@ -3,6 +3,7 @@
 //! One that may write memory is an event, and answers by its place in the sequence of events. Any
 //! other answers by its arguments alone, since LLVM may move, merge or drop it. None changes memory.
 
+use super::calls::fits;
 use super::image::made_up;
 use super::{Operands, Run};
 use crate::compile::builtin::is_library_name;
@@ -20,6 +21,9 @@ const MAX_EVENTS: usize = 1 << 18;
 /// The memory that a callee can see is recorded for this many events, and objects up to this size.
 const VIEWED_EVENTS: usize = 256;
 const VIEWED_BYTES: usize = 8192;
+
+/// The operand bundles that only carry values.
+const PLAIN_BUNDLES: [&str; 3] = ["deopt", "funclet", "convergencectrl"];
 
 impl Run<'_, '_> {
     pub(super) fn external(
@@ -45,10 +49,17 @@ impl Run<'_, '_> {
         let effects = interfaces.iter().fold(Effects::ANY, |effects, it| effects.and(it.effects));
         if function.is_some_and(|it| it.attrs.has("allockind") || is_library_name(&it.name)) {
             self.doubt("a call of a library function that LLVM may rewrite");
+            self.record.leeway.guessed = true;
+        } else if function.is_some_and(|it| !fits(call, it)) {
+            self.doubt("a call whose type is not that of its callee");
+        } else if call.bundles.iter().any(|it| !PLAIN_BUNDLES.contains(&it.tag.as_str())) {
+            self.doubt("a call with an operand bundle that may stand for more calls");
         } else if call.attrs.has("vector-function-abi-variant") {
             self.doubt("a call of a function that has vector variants");
         } else if !effects.writes() && declared.is_none_or(|it| it.effects.writes()) {
             self.doubt("a call that is pure only by its own attributes, which LLVM may drop");
+        } else if effects.is_like_a_store() {
+            self.doubt("a call that LLVM may merge or drop as it would a store");
         }
         let mut values = SmallVec::new();
         if callee.is_none() && matches!(compiled.callee, Callee::Pointer) {

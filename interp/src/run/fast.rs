@@ -1,7 +1,8 @@
 //! The inner loop: specialised operations, until one needs the general path.
 
 use crate::compile::Code;
-use crate::compile::fast::{Fast, Index, Move, Three};
+use crate::compile::fast::{Element, Fast, Index, Move, Three};
+use crate::memory::promises::Claims;
 use crate::memory::{Memory, Spot, Touch};
 use crate::value::{Lane, Marks, Origin, int};
 use backedge_ir::Flags;
@@ -127,15 +128,13 @@ pub(super) fn run<const SINGLE_STEP: bool>(
                 let condition = attempt!(plain(regs, condition));
                 copy(regs, to, if condition != 0 { if_true } else { if_false });
             }
-            Fast::Load(op) => {
-                let spot = attempt!(access(code, at, regs, memory, op, false));
-                set(regs, op.value, attempt!(memory.read_plain(spot, op.size.into())));
-            }
-            Fast::Store(op) => {
-                let value = attempt!(plain(regs, op.value));
-                let spot = attempt!(access(code, at, regs, memory, op, true));
-                memory.write_plain(spot, op.size.into(), value);
-            }
+            Fast::Load(op) => attempt!(load_watched(regs, memory, op, claims(code, at, op))),
+            Fast::Store(op) => attempt!(store_watched(regs, memory, op, claims(code, at, op))),
+            Fast::Load32(op) => attempt!(load::<4>(regs, memory, op)),
+            Fast::Load64(op) => attempt!(load::<8>(regs, memory, op)),
+            Fast::Store32(op) => attempt!(store::<4>(regs, memory, op)),
+            Fast::Store64(op) => attempt!(store::<8>(regs, memory, op)),
+            Fast::Element(op) => attempt!(element(regs, memory, op)),
             &Fast::Gep { to, base, first_index, indices, flags } => {
                 let indices = &code.indices[first_index as usize..][..indices.into()];
                 let (start, origin) = (attempt!(plain(regs, base)), regs[base as usize].high);
@@ -243,19 +242,87 @@ fn divide(op: &Three, a: u64, b: u64, divide: impl FnOnce(i64, i64) -> Option<i6
 }
 
 #[inline(always)]
+fn claims<'c>(code: &'c Code, at: usize, op: &Move) -> Option<&'c Claims> {
+    if op.has_claims { code.sites[at].claims.as_deref() } else { None }
+}
+
+#[inline(always)]
 fn access(
-    code: &Code,
-    at: usize,
     regs: &[Lane],
     memory: &mut Memory,
     op: &Move,
+    claims: Option<&Claims>,
     write: bool,
 ) -> Option<Spot> {
     let pointer = Lane::pointer(plain(regs, op.pointer)?, Origin(regs[op.pointer as usize].high));
-    let claims = if op.has_claims { code.sites[at].claims.as_deref() } else { None };
+
     memory
         .access(pointer, Touch { size: op.size.into(), align: 1 << op.align_log, write, claims })
         .ok()
+}
+
+#[inline(always)]
+fn load<const SIZE: usize>(regs: &mut [Lane], memory: &mut Memory, op: &Move) -> Option<()> {
+    let pointer = regs.get(op.pointer as usize).filter(|it| it.marks.is_empty())?;
+    let mut value = [0; 8];
+    match memory.unwatched::<SIZE>(pointer, 1 << op.align_log, false) {
+        Some(bytes) => value[..SIZE].copy_from_slice(bytes),
+        None => return load_watched(regs, memory, op, None),
+    }
+    set(regs, op.value, u64::from_le_bytes(value));
+    Some(())
+}
+
+#[inline(always)]
+fn store<const SIZE: usize>(regs: &[Lane], memory: &mut Memory, op: &Move) -> Option<()> {
+    let value = plain(regs, op.value)?;
+    let pointer = regs.get(op.pointer as usize).filter(|it| it.marks.is_empty())?;
+    match memory.unwatched::<SIZE>(pointer, 1 << op.align_log, true) {
+        Some(bytes) => bytes.copy_from_slice(&value.to_le_bytes()[..SIZE]),
+        None => return store_watched(regs, memory, op, None),
+    }
+    Some(())
+}
+
+#[inline(never)]
+fn load_watched(
+    regs: &mut [Lane],
+    memory: &mut Memory,
+    op: &Move,
+    claims: Option<&Claims>,
+) -> Option<()> {
+    let spot = access(regs, memory, op, claims, false)?;
+    memory.read_plain(spot, op.size.into()).map(|value| set(regs, op.value, value))
+}
+
+#[inline(never)]
+fn store_watched(
+    regs: &[Lane],
+    memory: &mut Memory,
+    op: &Move,
+    claims: Option<&Claims>,
+) -> Option<()> {
+    let value = plain(regs, op.value)?;
+    let spot = access(regs, memory, op, claims, true)?;
+    memory.write_plain(spot, op.size.into(), value);
+    Some(())
+}
+
+#[inline(always)]
+fn element(regs: &mut [Lane], memory: &Memory, op: &Element) -> Option<()> {
+    let base = *regs.get(op.base as usize).filter(|it| it.marks.is_empty())?;
+    let step = (plain(regs, op.index)? as i64).checked_mul(op.scale.into())?;
+    let origin = Origin(base.high);
+    let object = memory.objects.get(origin.slot()).filter(|it| it.origin == origin.object())?;
+    let start = base.low.wrapping_sub(object.address);
+    let end = start.checked_add_signed(step)?;
+    if start.max(end) > object.size || (step < 0 && op.unsigned) {
+        return None;
+    }
+    let lane = regs.get_mut(op.to as usize)?;
+    (lane.low, lane.marks, lane.high) =
+        (object.address.checked_add(end)?, Marks::empty(), base.high);
+    Some(())
 }
 
 /// With any flag, each step must stay inside the object, which implies all that the flags ask.

@@ -206,6 +206,17 @@ impl Run<'_, '_> {
         if what.can_trap() && operands.all(1).iter().any(|lane| lane.marks.contains(Marks::UNDEF)) {
             return Err(Ub::DivisionByZero.into());
         }
+        if matches!(what, Lanewise::Cast(CastOp::PtrToInt | CastOp::PtrToAddr)) {
+            self.escape(operands.all(0));
+            // A pointer without an object carries no loan, so it could be any parameter.
+            let is_bare =
+                operands.all(0).iter().any(|it| it.origin() == crate::value::Origin::NONE);
+            if is_bare
+                && self.promised(|it| it.params.iter().flatten().any(|it| it.terms.no_capture))
+            {
+                self.doubt("a pointer escapes although its parameter is not to be captured");
+            }
+        }
         self.resolve(&mut operands.lanes);
         for index in 0..site.result.len as usize {
             let args = [operands.lane(0, index), operands.lane(1, index), operands.lane(2, index)];

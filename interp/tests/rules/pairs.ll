@@ -3,6 +3,8 @@
 declare void @emit(i32)
 declare i32 @pure(i32) memory(none) willreturn nounwind
 declare i32 @atoi(ptr)
+declare void @set(ptr) memory(argmem: write) nounwind
+declare void @bump(ptr) memory(readwrite) nounwind
 ;; dropping a flag => holds
 define i8 @src(i8 noundef %x) {
   %r = add nsw i8 %x, 1
@@ -343,4 +345,84 @@ define i64 @tgt() {
   %p = alloca i8
   %r = ptrtoint ptr %p to i64
   ret i64 %r
+}
+;; merging calls that only write => undecided
+define void @src() {
+  call void @set(ptr @g)
+  call void @set(ptr @g)
+  ret void
+}
+define void @tgt() {
+  call void @set(ptr @g)
+  ret void
+}
+;; merging calls that read and write => events
+define void @src() {
+  call void @bump(ptr @g)
+  call void @bump(ptr @g)
+  ret void
+}
+define void @tgt() {
+  call void @bump(ptr @g)
+  ret void
+}
+;; a tail call may not be given an alloca => undecided
+define i32 @src() {
+  %a = alloca i32
+  tail call void @bump(ptr %a)
+  ret i32 0
+}
+define i32 @tgt() {
+  unreachable
+}
+;; a tail call may be given a global => UB: unreachable is reached
+define i32 @src() {
+  %a = alloca i32
+  tail call void @bump(ptr @g)
+  ret i32 0
+}
+define i32 @tgt() {
+  unreachable
+}
+;; an alloca is not dereferenceable after the return => undecided
+define dereferenceable(1) ptr @src() {
+  %a = alloca i8
+  ret ptr %a
+}
+define ptr @tgt() {
+  unreachable
+}
+;; a call of another type than its callee => undecided
+define void @src() {
+  call void @emit(i8 1)
+  ret void
+}
+define void @tgt() {
+  ret void
+}
+;; a bundle that may stand for a call => undecided
+define void @src() {
+  call void @emit(i32 1) [ "afterwards"(ptr @bump) ]
+  ret void
+}
+define void @tgt() {
+  call void @emit(i32 1)
+  call void @bump(ptr null)
+  ret void
+}
+;; a new call of a library function => undecided
+define i32 @src() {
+  ret i32 0
+}
+define i32 @tgt() {
+  %r = call i32 @atoi(ptr @g)
+  ret i32 %r
+}
+;; the address of a pointer that is not to be captured => undecided
+define i32 @src(ptr nocapture noundef nonnull %p) {
+  %r = ptrtoint ptr %p to i32
+  ret i32 %r
+}
+define i32 @tgt(ptr nocapture noundef nonnull %p) {
+  unreachable
 }

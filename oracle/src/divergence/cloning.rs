@@ -33,10 +33,11 @@ pub(super) fn check(trace: &Trace, verdicts: &mut Verdicts) {
             }
             // Cloning a loop that held a fork makes more forks, so then the arms must be named as clones.
             let old_function = &old_module.functions[old_id];
-            match new
-                .iter()
-                .find(|fork| old.is_empty() || pairs_a_clone(fork, old_function, function))
-            {
+            let is_cloned = |fork: &&Fork| {
+                pairs_a_clone(fork, old_function, function)
+                    || (old.is_empty() && !has_a_newcomer(fork, old_function, function))
+            };
+            match new.iter().find(is_cloned) {
                 Some(fork) => verdicts.report(violation(trace, step, function, fork)),
                 None => verdicts.leave_undecided(Kind::Divergence, "a loop's clone cannot be told"),
             }
@@ -75,6 +76,13 @@ fn pairs_a_clone(fork: &Fork, old: &Function, new: &Function) -> bool {
     let (kept, made): (Vec<&str>, Vec<&str>) =
         names.partition(|it| old.block_by_label(it).is_some());
     kept.iter().any(|original| made.iter().any(|clone| clone.starts_with(original)))
+}
+
+/// Whether an arm leads to a loop that the pass wrote from nothing: it has a new name, after no old block.
+fn has_a_newcomer(fork: &Fork, old: &Function, new: &Function) -> bool {
+    let old_names = || old.blocks.iter().filter_map(|block| block.name.as_deref());
+    let mut names = fork.arms.iter().filter_map(|&(_, header)| new.blocks[header].name.as_deref());
+    names.any(|name| !old_names().any(|original| name.starts_with(original)))
 }
 
 fn violation(trace: &Trace, step: StepId, function: &Function, fork: &Fork) -> Violation {

@@ -126,3 +126,14 @@ fn divergence_spreads_through_operands_joins_and_loop_exits() {
     assert_eq!(named(Spread::Unknown), ["answer"]);
     assert_eq!(named(Spread::Divergent), ["chosen", "lane", "last", "low", "more"]);
 }
+
+#[test]
+fn a_loop_written_from_nothing_is_no_clone() {
+    let before =
+        "br i1 %low, label %spin, label %other\n spin:\n br label %spin\n other:\n ret void";
+    let with_loop = |name: &str| {
+        before.replace("ret void", &format!("br label %{name}\n {name}:\n br label %{name}"))
+    };
+    assert_eq!(judge(before, &with_loop("spin.us")).violations.len(), 1);
+    assert_eq!(judge(before, &with_loop("scan")).violations.len(), 0);
+}
