@@ -14,16 +14,17 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 PARTS = ["csmith", "plain", "guided", "cost"]
 
 
-def children_seconds():
+def children_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
 
-def tree_seconds(pid):
+def tree_seconds(pid: int | str) -> float:
     """The CPU time of a running process and all its descendants."""
     try:
         ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:15]
@@ -33,21 +34,21 @@ def tree_seconds(pid):
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(tree_seconds, children))
 
 
-def backedge(*words):
+def backedge(*words: str) -> dict[str, Any]:
     return json.loads(subprocess.run([args.backedge, *words, "--json"], stdout=subprocess.PIPE).stdout)
 
 
-def fuzz_words(folder, *more):
+def fuzz_words(folder: Path, *more: str) -> list[str]:
     return ["fuzz", "--seed", str(args.seed), "--jobs", "1", "--no-reduce", "--out", str(folder), *more]
 
 
-def csmith(folder):
-    def add_program(seed):
+def csmith(folder: Path) -> None:
+    def add_program(seed: int) -> None:
         source = subprocess.run(["csmith", "--seed", str(seed)], capture_output=True, cwd=folder, check=True).stdout
         unoptimised = ["-O3", "-Xclang", "-disable-llvm-passes", "-w", "-I/usr/include/csmith", "-S", "-emit-llvm"]
         subprocess.run(["clang-22", *unoptimised, "-xc", "-", "-o", folder / f"{seed}.ll"], input=source, check=True)
 
-    def cover():
+    def cover() -> dict[str, Any]:
         return backedge("cover", str(folder), "--passes", "default<O3>")
 
     # The first programs tell what share of the time LLVM will take.
@@ -64,7 +65,7 @@ def csmith(folder):
     print(f"csmith: {result['reached']} of {result['blocks']} blocks, {count} programs, {children_seconds() - start - trial:.0f} CPU-s")
 
 
-def campaign(folder, mode):
+def campaign(folder: Path, mode: str) -> None:
     start = children_seconds()
     with subprocess.Popen([args.backedge, *fuzz_words(folder, "--time", "100h", mode)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         while run.poll() is None and tree_seconds(run.pid) < args.seconds:
@@ -74,12 +75,12 @@ def campaign(folder, mode):
     print(f"fuzz {mode}: {result['reached']} of {result['blocks']} blocks, {result['cases']} cases, {seconds:.0f} CPU-s")
 
 
-def guided(folder):
+def guided(folder: Path) -> None:
     campaign(folder, "--guided")
     print(f"  its corpus alone, without the oracles' probes: {backedge('cover', str(folder), '--replay')['reached']}")
 
 
-def cost(folder):
+def cost(folder: Path) -> None:
     """Times the second half of a campaign, resumed so that the first half's blocks have no breakpoints."""
     seconds, signatures = {}, {}
     for mode in [], ["--coverage"]:

@@ -18,6 +18,8 @@ import resource
 import subprocess
 import sys
 import tempfile
+from argparse import Namespace
+from typing import Callable
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 
@@ -34,12 +36,12 @@ define i32 @main() {
 PRINT_ARGUMENT = "call i32 (ptr, ...) @printf(ptr @pattern, i32 %x)"
 
 
-def run(*command, timeout=None):
+def run(*command: object, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
     return subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=timeout)
 
 
-def cpu_seconds(*command):
-    def used():
+def cpu_seconds(*command: object) -> float:
+    def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
@@ -48,7 +50,7 @@ def cpu_seconds(*command):
     return used() - before
 
 
-def speed(args):
+def speed(args: Namespace) -> bool:
     for kernel in sorted((ROOT / "tests/data/kernels").glob("*.ll")):
         expected = re.search(r"; returns: (\S+)", kernel.read_text())[1]
         assert run(args.backedge, "run", kernel).stdout.split() == [expected], kernel
@@ -58,7 +60,7 @@ def speed(args):
     return True
 
 
-def compare(args, path):
+def compare(args: Namespace, path: pathlib.Path) -> str:
     """How the two runners stand to each other on a program whose main returns 0."""
     ours = run(args.backedge, "run", path, "--fuel", args.fuel)
     if ours.returncode == 3:
@@ -71,13 +73,13 @@ def compare(args, path):
     return "differ where the rules allow it" if "other behaviours" in ours.stderr else "DISAGREE"
 
 
-def define_external(match):
+def define_external(match: re.Match[str]) -> str:
     result, name = match.groups()
     body = "ret void" if result == "void" else "%y = mul i32 %x, 40503\n  %z = lshr i32 %y, 7\n  ret i32 %z"
     return f"define {result} @{name}(i32 %x) {{\n  {PRINT_ARGUMENT}\n  {body}\n}}"
 
 
-def generated(args, seed, folder):
+def generated(args: Namespace, seed: int, folder: pathlib.Path) -> str:
     text = run(args.backedge, "gen", "--seed", seed, "--target", "x86_64-unknown-linux-gnu").stdout
     text = re.sub(r"^declare (void|i32) @(observe|oracle|meet)\(i32.*$", define_external, text, flags=re.M)
     # lli runs the code on this machine, whatever processor it was generated for.
@@ -87,7 +89,7 @@ def generated(args, seed, folder):
     return compare(args, path)
 
 
-def csmith(args, seed, folder):
+def csmith(args: Namespace, seed: int, folder: pathlib.Path) -> str:
     source, path = folder / f"{seed}.c", folder / f"{seed}.ll"
     subprocess.run(["csmith", "--seed", str(seed), "--output", source], cwd=folder, check=True)
     level = "-O2" if seed % 2 else "-O0"
@@ -95,7 +97,7 @@ def csmith(args, seed, folder):
     return compare(args, path)
 
 
-def agreement(args, one):
+def agreement(args: Namespace, one: Callable[[Namespace, int, pathlib.Path], str]) -> bool:
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(args.jobs) as pool:
         seeds = collections.defaultdict(list)
         numbers = range(args.first, args.first + args.count)
@@ -106,7 +108,7 @@ def agreement(args, one):
     return "DISAGREE" not in seeds and 2 * len(seeds["agree"]) >= args.count
 
 
-def pairs(args):
+def pairs(args: Namespace) -> bool:
     statuses = {}
     for kind in ("sound", "unsound"):
         files = sorted((args.dir / kind).glob("*.ll"))
@@ -116,7 +118,7 @@ def pairs(args):
     return statuses["sound"][1] == 0
 
 
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["speed", "generated", "csmith", "pairs"])
     parser.add_argument("--backedge", default=ROOT / "target/release/backedge")

@@ -16,7 +16,7 @@ from pathlib import Path
 EXPECTED = Path(__file__).parent.parent / "tests/plugin/expected.txt"
 
 
-def main(backedge, plugin, *options):
+def main(backedge: str, plugin: str, *options: str) -> None:
     rows = [line.split() for line in EXPECTED.read_text().splitlines() if line and line[0] != "#"]
     only = os.environ.get("ONLY", "").split(",")
     failures = 0

@@ -21,6 +21,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+# CPU seconds, tests, and the size left.
+Reduction = tuple[float, int, int]
+
 CRASH = """#!/bin/sh
 echo >> {runs}
 {opt} -disable-output "$1" 2>&1 | grep 'Running pass' | tail -n 1 | grep -qF {culprit}
@@ -34,23 +37,23 @@ before=$({backedge} run "$1" --fuel 200000 2>/dev/null) || exit 1
 """
 
 
-def cpu_seconds(command, **options):
-    def used():
+def cpu_seconds(command: list[str | Path], check: bool = False) -> tuple[float, subprocess.CompletedProcess[str]]:
+    def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
     start = used()
-    done = subprocess.run(command, capture_output=True, text=True, **options)
+    done = subprocess.run(command, capture_output=True, text=True, check=check)
     return used() - start, done
 
 
-def size(path):
+def size(path: Path) -> int:
     bodies = re.findall(r"^define [^\n]*?@([^(]+)\(.*?\n(.*?)^}", path.read_text(), re.M | re.S)
     kept = [body for name, body in bodies if name not in ("main", "backedge.digest")]
     return sum(len(re.findall(r"^  [^ \];#]", body, re.M)) for body in kept)
 
 
-def compare(folder, backedge, llvm, scratch):
+def compare(folder: Path, backedge: Path, llvm: str, scratch: Path) -> tuple[int, Reduction, Reduction]:
     finding = json.loads((folder / "finding.json").read_text())
     original = (folder / "original.ll").resolve()
     words = shlex.split(original.read_text().splitlines()[0].removeprefix("; RUN: opt"))
@@ -72,7 +75,7 @@ def compare(folder, backedge, llvm, scratch):
     return size(original), (ours, summary["candidates"], size(reduced)), (theirs, tested, size(output))
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--backedge", type=Path, default="target/release/backedge")

@@ -22,6 +22,7 @@ NEST = PROJECT / "tests/data/triggers/loop-flatten.ll"
 SHELL_PASSES = "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),loop-unroll"
 # What both sides count as a loop pass. The canonicalisers, which change nearly every loop, are left out.
 LOOP_PASS = re.compile(r"loop(?!-?simplify(pass)?$)|^l?n?icm|indvar|irce|canon.*freeze", re.IGNORECASE)
+CSMITH_PROGRAMS = 100
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -80,16 +81,16 @@ def fuzz(backedge: str, out: Path, cases: int, *more: str) -> tuple[float, float
 
 def main() -> None:
     backedge = sys.argv[1] if len(sys.argv) > 1 else str(PROJECT / "target/release/backedge")
-    cases = int(sys.argv[2]) if len(sys.argv) > 2 else 6000
+    cases = int(sys.argv[2]) if len(sys.argv) > 2 else 20000
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     opt = os.path.realpath(run("sh", "-c", "command -v opt-22").stdout.strip())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shell = 40 / cpu_seconds(lambda: shell_loop(folder, 40))[1]
-        seconds = cpu_seconds(lambda: csmith_loop(folder, 20))[1]
+        seconds = cpu_seconds(lambda: csmith_loop(folder, CSMITH_PROGRAMS))[1]
         csmith = csmith_changes(folder) / seconds
         print(f"shell loop: {shell:.1f} cases per CPU-second")
-        print(f"Csmith: {20 / seconds:.1f} programs and {csmith:.0f} changes by loop passes per CPU-second")
+        print(f"Csmith: {CSMITH_PROGRAMS / seconds:.1f} programs and {csmith:.0f} changes by loop passes per CPU-second")
         for path, count, more in [("library", cases, []), ("opt", cases // 10, ["--llvm", opt])]:
             rate, changes = fuzz(backedge, folder / path, count, *more)
             print(

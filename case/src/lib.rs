@@ -1,4 +1,6 @@
 //! What the stages of backedge hand each other: cases, pipelines, traces and the table of passes.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 mod case;
 pub mod passes;

@@ -18,7 +18,7 @@ LEVELS = {"Module": "module", "CGSCC": "cgscc", "Function": "function", "Loop": 
 WRAPPERS = {"module": "{}", "cgscc": "cgscc({})", "function": "function({})", "loop": "function(loop-mssa({}))"}
 
 
-def names(opt):
+def names(opt: str) -> Iterator[tuple[str, str]]:
     level = None
     for line in subprocess.run([opt, "-print-passes"], capture_output=True, text=True).stdout.splitlines():
         if not line.startswith(" "):
@@ -28,7 +28,7 @@ def names(opt):
             yield level, re.sub(r"<[^<>]*>$", "", line.strip()) if has_params else line.strip()
 
 
-def class_of(opt, level, name):
+def class_of(opt: str, level: str, name: str) -> str | None:
     command = [opt, "-disable-output", "-debug-pass-manager", "-passes=" + WRAPPERS[level].format(name)]
     # Some passes write files, which nothing can do in /proc.
     log = subprocess.run(command, input=LOOP, capture_output=True, text=True, errors="replace", cwd="/proc").stderr

@@ -2,6 +2,8 @@
 //!
 //! There are two ways in: `library` loads a `libLLVM`, and `opt` starts an `opt`. Both run under the fork
 //! servers of `process`, and both give a `transcript` of the same form, so their traces agree.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 #![allow(unsafe_code, reason = "this crate calls LLVM and libc, so that no other has to")]
 

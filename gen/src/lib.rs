@@ -3,6 +3,8 @@
 //! A case is made for one pass. The plan picks the pass, a family of programs that suits it and a
 //! target; the family writes loops from shared building blocks; and the interpreter keeps the inputs
 //! on which the program is defined, and says which flags are true on them.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 mod build;
 mod config;

@@ -4,6 +4,8 @@
 //! `compile` turns a function into operations on registers, `run` executes them on `value`s and
 //! `memory`, and `refine` compares two runs. Undefined behaviour, an unsupported instruction and an
 //! exhausted limit are three different outcomes. No module, however invalid, may cause a panic.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 mod compile;
 mod execution;

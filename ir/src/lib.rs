@@ -2,6 +2,8 @@
 //!
 //! None of it calls LLVM: an oracle must not share LLVM's bugs, and one binary must read what every
 //! release prints. What backedge has no use for is kept as text, so that printing loses nothing.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 mod analysis;
 mod attrs;

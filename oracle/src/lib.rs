@@ -1,4 +1,6 @@
 //! Pure functions from traces to violations, one module for each oracle.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 pub mod cached;
 pub mod divergence;

@@ -3,6 +3,8 @@
 //! The search is greedy. Each step (`steps`) lists edits of the best case so far. An edited copy is
 //! made valid SSA again (`tidy`), and is shown to the [`Judge`] only if it is simpler (`cost`) and new.
 //! No clock and no random choice takes part, so a case and a judge always give the same result.
+//!
+//! This crate is a part of the `backedge` command, and has no stable interface of its own.
 
 mod cost;
 mod judge;

@@ -148,7 +148,10 @@ impl Examiner {
         let trace = self.run(case)?;
         let (mut found, mut verdicts) = self.judge(case, &trace, &plan)?;
         let may_be_victim = |it: &Found| {
-            matches!(it.violation.kind, Kind::Crash | Kind::InvalidIr | Kind::Miscompile)
+            matches!(
+                it.violation.kind,
+                Kind::Crash | Kind::InvalidIr | Kind::Miscompile | Kind::Lcssa
+            )
         };
         match probed_run {
             Some((probed, its_trace)) if roots.is_empty() && trace.end == End::Finished => {

@@ -188,3 +188,20 @@ fn a_nest_with_one_header_loses_nothing_until_its_latches_are_merged() {
     let one_loop = nest.replace("label %wait, label %done", "label %delay, label %done");
     assert_eq!(check(&one_loop, passes), [""; 0]);
 }
+
+#[test]
+fn a_hint_is_obeyed_even_if_the_copies_fold_into_one() {
+    let dir = tempfile::tempdir().unwrap();
+    for body in ["", "%i = phi i32 [ 0, %entry ], [ %next, %spin ]\n %next = add i32 %i, 1"] {
+        let text = format!(
+            "define void @f() {{\nentry:\n br label %spin\nspin:\n {body}\n br label %spin, !llvm.loop !0\n}}
+            !0 = distinct !{{!0, !1}}
+            !1 = !{{!\"llvm.loop.unroll.count\", i32 2}}"
+        );
+        std::fs::write(dir.path().join("spin.ll"), text).unwrap();
+        let ran =
+            backedge_in(dir.path(), &["check", "spin.ll", "--passes", "loop-unroll", "--json"])
+                .expect(0);
+        assert_eq!(ran.json()["passes"]["loop-unroll"]["changed"], 1);
+    }
+}

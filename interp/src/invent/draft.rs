@@ -56,7 +56,7 @@ impl<'a> Draft<'a> {
     ) -> Self {
         use Style::*;
         let style = match (is_thorough, seed) {
-            (true, 32..) if seed % 8 != 0 => Harsh,
+            (true, 32..) if !seed.is_multiple_of(8) => Harsh,
             _ => [Plain, Harsh, Mixed, Tight, Harsh, Plain, Mixed][seed as usize % 7],
         };
         let trip_count = [19, 5, 33, 8, 1, 67, 3, 16, 2, 41, 7][seed as usize % 11];

@@ -233,7 +233,10 @@ impl<'m> Promises<'m> {
         let mut permit = |read: bool, write: bool, ub: Ub| match touch.write {
             true if !write => Err(Fault::Undefined(ub)),
             false if !read && !write && literal => Err(Fault::Undefined(ub)),
-            false if !read => Ok(self.doubt = Some("a read of memory that is only to be written")),
+            false if !read => {
+                self.doubt = Some("a read of memory that is only to be written");
+                Ok(())
+            }
             _ => Ok(()),
         };
         for restriction in self.restrictions.iter().filter(|it| object.serial <= it.last_serial) {

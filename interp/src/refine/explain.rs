@@ -149,7 +149,9 @@ impl Case<'_, '_> {
 fn symptom(aspect: Aspect, source: &Outcome) -> String {
     use Ub::*;
     let words = match aspect {
-        Aspect::Termination if *source == Outcome::Endless => "an endless loop ends",
+        Aspect::Termination | Aspect::Undefined(NoProgress) if *source == Outcome::Endless => {
+            "an endless loop ends"
+        }
         Aspect::Result
         | Aspect::Memory
         | Aspect::Events

@@ -331,7 +331,9 @@ impl Change<'_> {
     /// Whether the code of the earlier loop `index` was copied or rewritten.
     fn transformed(&self, index: usize) -> bool {
         let subject = &self.before.loops[index];
-        self.heirs(index).map(|heir| heir.size).ne([subject.size])
+        // A lone branch looks the same however often it is unrolled.
+        subject.size == 1
+            || self.heirs(index).map(|heir| heir.code).ne([subject.code])
             || self.after.copies_of(&subject.body) != self.before.copies_of(&subject.body)
     }
 

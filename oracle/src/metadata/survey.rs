@@ -72,6 +72,8 @@ pub(super) struct Subject<'a> {
     pub names: MarkSet,
     /// The number of instructions.
     pub size: usize,
+    /// A hash of its operations, types and constants, which no renaming or moving of them changes.
+    pub code: u64,
 }
 
 impl Subject<'_> {
@@ -171,6 +173,7 @@ impl<'a> Reader<'a> {
             let own: Vec<BlockId> =
                 each.blocks.iter().copied().filter(|&b| forest.innermost(b) == Some(id)).collect();
             let insts = || own.iter().flat_map(|&block| self.places(block));
+            let work = || insts().filter(|&at| !is_debug_info(self.function.inst(at)));
             let phi_count = self.function.blocks[each.header].phis().len();
             let phis = || self.places(each.header).take(phi_count);
             let next_values = phis().flat_map(|phi| self.sources(phi));
@@ -201,7 +204,8 @@ impl<'a> Reader<'a> {
                 phis: self.own_marks(id, phis()),
                 body: self.own_marks(id, insts()),
                 names: insts().filter_map(name).collect(),
-                size: insts().filter(|&at| !is_debug_info(self.function.inst(at))).count(),
+                size: work().count(),
+                code: work().map(|at| self.code(at)).fold(0, u64::wrapping_add),
             });
         }
     }
@@ -236,6 +240,13 @@ impl<'a> Reader<'a> {
             Def::Inst(source) => Some(source),
             Def::Param(_) | Def::Nowhere => None,
         })
+    }
+
+    fn code(&self, at: InstRef) -> u64 {
+        let op = &self.function.inst(at).op;
+        let operands = op.operands().into_iter();
+        let operands = operands.map(|it| FxBuildHasher.hash_one((&it.ty, it.as_unsigned())));
+        FxBuildHasher.hash_one((op.opcode(), operands.fold(0, u64::wrapping_add)))
     }
 
     fn attached(&self, block: BlockId) -> Vec<Property> {
