@@ -26,14 +26,17 @@ ROOT = pathlib.Path(__file__).resolve().parent.parent
 # lli's exit status holds only a byte of the result, so both runners print it.
 PRINTER = """
 @pattern = constant [4 x i8] c"%d\\0A\\00"
+@wide.pattern = constant [6 x i8] c"%lld\\0A\\00"
 declare i32 @printf(ptr, ...)
+define void @__llvm_deoptimize() {
+  unreachable
+}
 define i32 @main() {
   %result = call i32 @generated.main()
   call i32 (ptr, ...) @printf(ptr @pattern, i32 %result)
   ret i32 0
 }
 """
-PRINT_ARGUMENT = "call i32 (ptr, ...) @printf(ptr @pattern, i32 %x)"
 
 
 def run(*command: object, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
@@ -67,21 +70,28 @@ def compare(args: Namespace, path: pathlib.Path) -> str:
         return "not run to its end: " + re.sub(r" after \d+ steps.*", "", ours.stderr.splitlines()[0])
     if ours.returncode != 0:
         return "not defined: " + ours.stderr.splitlines()[0]
+    # The code generator does not take guards.
+    if "@llvm.experimental." in path.read_text():
+        run(args.opt, "-passes=lower-guard-intrinsic,lower-widenable-condition", path, "-o", path).check_returncode()
     theirs = run(args.lli, "-O0", path, timeout=600)
     if ours.stdout == theirs.stdout + "0\n":
         return "agree"
+    if theirs.returncode < 0 and ours.stdout.endswith(("@abort()\n", "@llvm.trap()\n", "deoptimized\n")):
+        return "both abort"
     return "differ where the rules allow it" if "other behaviours" in ours.stderr else "DISAGREE"
 
 
 def define_external(match: re.Match[str]) -> str:
-    result, name = match.groups()
+    result, name, argument, attributes = match.groups()
     body = "ret void" if result == "void" else "%y = mul i32 %x, 40503\n  %z = lshr i32 %y, 7\n  ret i32 %z"
-    return f"define {result} @{name}(i32 %x) {{\n  {PRINT_ARGUMENT}\n  {body}\n}}"
+    pattern = "@pattern" if argument == "i32" else "@wide.pattern"
+    printing = "" if "memory(none)" in attributes else f"call i32 (ptr, ...) @printf(ptr {pattern}, {argument} %x)"
+    return f"define {result} @{name}({argument} %x) {{\n  {printing}\n  {body}\n}}"
 
 
 def generated(args: Namespace, seed: int, folder: pathlib.Path) -> str:
     text = run(args.backedge, "gen", "--seed", seed, "--target", "x86_64-unknown-linux-gnu").stdout
-    text = re.sub(r"^declare (void|i32) @(observe|oracle|meet)\(i32.*$", define_external, text, flags=re.M)
+    text = re.sub(r"^declare (void|i32) @(?!llvm)([\w.]+)\((i32|i64)\)(.*)$", define_external, text, flags=re.M)
     # lli runs the code on this machine, whatever processor it was generated for.
     text = re.sub(r'"target-(cpu|features)"="[^"]*"', '"host"', text)
     path = folder / f"{seed}.ll"
@@ -123,6 +133,7 @@ def main() -> bool:
     parser.add_argument("what", choices=["speed", "generated", "csmith", "pairs"])
     parser.add_argument("--backedge", default=ROOT / "target/release/backedge")
     parser.add_argument("--lli", default="lli-22")
+    parser.add_argument("--opt", default="opt-22")
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100)

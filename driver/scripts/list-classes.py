@@ -6,6 +6,7 @@ LLVM logs a pass by its C++ class. This asks each opt which class each of its pa
 import re
 import subprocess
 import sys
+from typing import Iterator
 
 LOOP = """define void @f(i1 %c) {
   br label %h

@@ -173,7 +173,7 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
         flags: &[
             flag(60, "-cache-line-size", &["64"]),
             flag(45, "-loop-interchange-threshold", &["-1000"]),
-            flag(75, "-loop-interchange-profitabilities", &["ignore"]).since(21).list(),
+            flag(75, "-loop-interchange-profitabilities", &["ignore"]).since(22).list(),
         ],
         ..without_mssa("loop-interchange", &["LoopInterchangePass"])
     },

@@ -25,7 +25,8 @@ pub fn check(trace: &Trace, verdicts: &mut Verdicts) {
     for (id, step) in trace.steps.iter_enumerated() {
         let Some(after) = step.after else { continue };
         let (lcssa, simplify_form) = promises(step);
-        let forms: [(_, _, fn(View) -> Option<Defect>); 2] = [
+        type Check = fn(View) -> Option<Defect>;
+        let forms: [(_, _, Check); 2] = [
             (Kind::Lcssa, lcssa, lcssa::defect),
             (Kind::LoopSimplify, simplify_form, simplify::defect),
         ];

@@ -146,7 +146,8 @@ pub(super) fn replace_results(context: &mut Context) -> Vec<Edit> {
 }
 
 fn distinct(all: Vec<Substitute>) -> impl Iterator<Item = Substitute> {
-    (0..all.len()).filter_map(move |at| (!all[..at].contains(&all[at])).then(|| all[at].clone()))
+    let firsts = all.iter().enumerate().filter(|&(at, it)| !all[..at].contains(it));
+    firsts.map(|(_, it)| it.clone()).collect::<Vec<_>>().into_iter()
 }
 
 /// Gives one use a constant. `undef`, `poison`, `null` and a constant condition become parameters.
