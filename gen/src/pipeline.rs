@@ -107,7 +107,9 @@ fn sequence(
         names.insert(before + 1, heir);
         names.truncate(before + 1 + after.max(1));
     }
-    names.retain(|&name| name != "amdgpu-atomic-optimizer" || is_amdgpu(target));
+    // A file of the corpus keeps its own target.
+    let has_amdgpu_passes = is_amdgpu(target) && config.corpus.is_empty();
+    names.retain(|&name| name != "amdgpu-atomic-optimizer" || has_amdgpu_passes);
     let lower_switch = if config.release < 19 { "lowerswitch" } else { "lower-switch" };
     let mut passes = Vec::new();
     for name in names {

@@ -215,6 +215,10 @@ fn near_misses_of_a_corpus_are_valid_defined_and_various() {
     let config = Config { corpus: corpus.clone().into(), ..config };
     let misses: Vec<Case> = cases(200, &config).collect();
     misses.iter().for_each(|case| assert_valid(&mut runner, case));
+    for case in cases(600, &config) {
+        let is_amdgpu = case.program.text().contains("amdgcn-");
+        assert!(is_amdgpu || !case.pipeline.to_string().contains("amdgpu"), "{}", case.pipeline);
+    }
     let texts: BTreeSet<&str> = misses.iter().map(|case| case.program.text()).collect();
     assert!(texts.len() >= 180, "{}", texts.len());
     assert!(misses.iter().filter(|case| is_defined(case)).count() >= 120);

@@ -101,7 +101,7 @@ pub(crate) fn run(args: Args) -> Result<Status, Error> {
     let config = args.generator.config(&args.llvm, &llvm)?;
     let plan = Plan {
         settings: args.settings(&llvm, &config)?,
-        limits: args.llvm.limits(config.corpus.iter().map(|it| it.text().len()).max().unwrap_or(0)),
+        limits: args.llvm.campaign_limits(&config),
         llvm,
         config,
         // Small enough to type, and to stay exact in any reader of JSON.

@@ -147,6 +147,17 @@ impl LlvmOptions {
         }
     }
 
+    /// The limits for a campaign with `config`.
+    pub fn campaign_limits(&self, config: &Config) -> Limits {
+        /// Polly's solver takes seconds on some small nests, and then ends.
+        const POLLY_FACTOR: u32 = 5;
+        let limits = self.limits(config.corpus.iter().map(|it| it.text().len()).max().unwrap_or(0));
+        match self.timeout.is_none() && config.pipeline.as_ref().is_some_and(mentions_polly) {
+            true => Limits { cpu: limits.cpu * POLLY_FACTOR, ..limits },
+            false => limits,
+        }
+    }
+
     /// What the command line says about a user's files.
     pub fn wishes(&self, passes: Option<Pipeline>) -> Wishes {
         Wishes { passes, flags: self.flags.clone(), target: self.target.clone() }

@@ -18,6 +18,11 @@ const fn tidy(name: &'static str, classes: &'static [&'static str]) -> PassInfo 
     PassInfo { lcssa: Promise::Keeps, simplify_form: Promise::Keeps, ..transform(name, classes) }
 }
 
+/// A function pass that simplifies every loop first, which folds LCSSA's phis, and does not form them again.
+const fn simplifying(name: &'static str, classes: &'static [&'static str]) -> PassInfo {
+    PassInfo { lcssa: Promise::None, ..tidy(name, classes) }
+}
+
 /// A pass of the loop pass manager, bound by its contract.
 const fn in_adaptor(name: &'static str, classes: &'static [&'static str]) -> PassInfo {
     PassInfo { level: Level::Loop, ..tidy(name, classes) }
@@ -193,7 +198,7 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
             flag(50, "-loop-fusion-peel-max-count", &["3", "1", "2"]),
             flag(25, "-loop-fusion-dependence-analysis", &["scev", "da"]),
         ],
-        ..tidy("loop-fusion", &["LoopFusePass"])
+        ..simplifying("loop-fusion", &["LoopFusePass"])
     },
     PassInfo {
         flags: &[
@@ -204,7 +209,7 @@ pub(super) static TRANSFORMS: &[PassInfo] = &[
     },
     PassInfo {
         flags: &[flag(40, "-runtime-check-per-loop-load-elim", &["8"])],
-        ..tidy("loop-load-elim", &["LoopLoadEliminationPass"])
+        ..simplifying("loop-load-elim", &["LoopLoadEliminationPass"])
     },
     PassInfo { tier: Tier::Extended, ..tidy("loop-versioning", &["LoopVersioningPass"]) },
     PassInfo {

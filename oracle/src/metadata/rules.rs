@@ -335,6 +335,8 @@ impl Change<'_> {
         subject.size == 1
             || self.heirs(index).map(|heir| heir.code).ne([subject.code])
             || self.after.copies_of(&subject.body) != self.before.copies_of(&subject.body)
+            // It may have written its own version beside the loop, from which no tag survives.
+            || self.pass_is_unknown() && self.heirs(index).any(|heir| heir.function.size() > subject.function.size())
     }
 
     fn warned(&self) -> bool {
