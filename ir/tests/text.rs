@@ -59,6 +59,19 @@ fn a_fault_is_named_with_its_place() {
 }
 
 #[test]
+fn a_type_has_one_definition() {
+    assert!(complaint("%t = type opaque\n%t = type { i8 }").contains("defined twice"));
+}
+
+#[test]
+fn text_that_is_kept_unread_must_be_whole() {
+    assert!(parse("$c = comdat (any)").is_ok());
+    assert!(complaint("$c = comdat (any}").contains("brackets that match"));
+    assert!(complaint("$c = comdat \"any").contains("a string that ends"));
+    assert!(complaint("!name = !DIFile(a: 1)").contains("must be a list"));
+}
+
+#[test]
 fn nesting_past_the_limit_is_refused() {
     let deep =
         format!("@g = global {}i8{} zeroinitializer", "[1 x ".repeat(100_000), "]".repeat(100_000));

@@ -136,16 +136,23 @@ impl<'a> Parser<'a> {
 
     /// Skips one token or, if that opens a bracket, everything up to its match.
     pub(super) fn skip_tree(&mut self) -> Parsed<()> {
-        let mut open: usize = 0;
+        let mut closers = Vec::new();
         loop {
+            // What is skipped may be printed again in another place, so it must be whole.
             match self.token.kind {
-                Kind::Punct(b'(' | b'[' | b'{') => open += 1,
-                Kind::Punct(b')' | b']' | b'}') => open = open.saturating_sub(1),
+                Kind::Punct(b'(') => closers.push(b')'),
+                Kind::Punct(b'[') => closers.push(b']'),
+                Kind::Punct(b'{') => closers.push(b'}'),
+                Kind::Punct(closer @ (b')' | b']' | b'}')) if closers.last() == Some(&closer) => {
+                    _ = closers.pop()
+                }
+                Kind::Punct(b')' | b']' | b'}') => return self.expected("brackets that match"),
+                Kind::Punct(b'"') => return self.expected("a string that ends"),
                 Kind::End => return self.expected("a closing bracket"),
                 _ => {}
             }
             self.bump();
-            if open == 0 {
+            if closers.is_empty() {
                 return Ok(());
             }
         }

@@ -30,6 +30,9 @@ impl Parser<'_> {
                 return self.fail(name.start, format!("!{number} is defined twice"));
             }
             Some(number) => drop(self.module.metadata.insert(MdId(number), node)),
+            None if node.kind.is_some() => {
+                return self.fail(name.start, "named metadata must be a list".into());
+            }
             None => self.module.named_metadata.push((name.text.into(), node.items)),
         }
         Ok(())

@@ -60,6 +60,9 @@ impl Parser<'_> {
         let name = spelling(token.text);
         self.expect(b'=')?;
         self.expect_word("type")?;
+        if !self.types.defined.insert(name) {
+            return self.fail(token.start, format!("the type %{name} is defined twice"));
+        }
         let ty = self.named_type(name, token.start)?;
         if self.eat_word("opaque") {
             self.module.types.push((name.into(), None));
@@ -67,7 +70,9 @@ impl Parser<'_> {
         }
         match (self.ty()?, &ty) {
             (Type::Struct(_), Type::Struct(_)) => self.module.types.push((name.into(), Some(ty))),
-            (_, Type::Opaque(_)) => self.keep_line(token.start)?,
+            (_, Type::Opaque(_)) => {
+                self.module.verbatim.push(self.text_since(token.start).to_owned())
+            }
             // A name for anything but a struct is a mere alias, which its uses have replaced.
             _ => {}
         }

@@ -18,6 +18,8 @@ pub(super) struct NamedTypes<'a> {
     /// A lexer just past `%name = type`, for each definition. Made when the first name is met.
     places: Option<FxHashMap<&'a str, Lexer<'a>>>,
     resolved: FxHashMap<&'a str, Resolved>,
+    /// The names whose definitions the top level has passed.
+    pub defined: rustc_hash::FxHashSet<&'a str>,
     /// The deepest nesting, and the count of types read, by which a definition is measured.
     pub deepest: u32,
     parts: u64,

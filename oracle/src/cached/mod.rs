@@ -75,7 +75,7 @@ pub fn check(trace: &Trace, inputs: &[Input], verdicts: &mut Verdicts) -> Vec<St
     }
     let last = trace.steps.indices().next_back();
     if place.is_none_or(|(after, _)| after == last) {
-        let dying = dying_probe(trace, last, verdicts);
+        let dying = dying_probe(trace, last, inputs, verdicts);
         stale.extend(dying.filter(|it| stale.is_empty() || it.violation.kind != Kind::StaleScev));
     }
     stale
@@ -104,7 +104,12 @@ fn suspects(trace: &Trace, function: Option<&Name>, last: Option<StepId>) -> Vec
 }
 
 /// The analysis whose printer or verifier ended the run.
-fn dying_probe(trace: &Trace, last: Option<StepId>, verdicts: &mut Verdicts) -> Option<Stale> {
+fn dying_probe(
+    trace: &Trace,
+    last: Option<StepId>,
+    inputs: &[Input],
+    verdicts: &mut Verdicts,
+) -> Option<Stale> {
     let probe = crate::failure::probe(&trace.end)?;
     let dangling = |kind, what| {
         let message =
@@ -117,6 +122,15 @@ fn dying_probe(trace: &Trace, last: Option<StepId>, verdicts: &mut Verdicts) -> 
     let violation = match (probe, &trace.end) {
         ("print<domtree>", _) => dangling(Kind::StaleDomtree, "dominator tree"),
         ("print<loops>", _) => dangling(Kind::StaleLoopinfo, "LoopInfo"),
+        ("verify<scalar-evolution>", End::Crashed { message, .. })
+            if trip_counts::is_moot(trace, message, inputs) =>
+        {
+            verdicts.leave_undecided(
+                Kind::StaleScev,
+                "no defined run enters the loop whose count changed",
+            );
+            return None;
+        }
         ("verify<scalar-evolution>", End::Crashed { message, .. }) if !just_filled => {
             let text =
                 format!("LLVM's own verifier rejects the cached scalar evolution. {message}");

@@ -112,3 +112,16 @@ fn a_dropped_analysis_is_undecided() {
     assert!(check(&trace, &[], &mut verdicts).is_empty());
     assert_eq!(verdicts.undecided, [(Kind::StaleDomtree, "the analysis was dropped".to_owned())]);
 }
+
+#[test]
+fn a_changed_count_matters_only_in_a_loop_that_a_defined_run_enters() {
+    let message =
+        "Trip Count for Loop at depth 2 containing: %inner<header><latch> Changed!".to_owned();
+    let abort =
+        End::Crashed { signal: Some(6), message, probe: Some("verify<scalar-evolution>".into()) };
+    let reported = |source: &str| {
+        stale(&Script::new(source).change("p", on_function(), NEST).end(abort.clone())).len()
+    };
+    assert_eq!(reported(&edited(&[("%next, 5", "%next, 6")])), 1);
+    assert_eq!(reported(&edited(&[("%next, 5", "%next, poison")])), 0);
+}

@@ -3,8 +3,8 @@
 use super::{Mismatch, split_label};
 use crate::view::View;
 use crate::{Kind, Verdicts};
-use backedge_case::{Printout, Program, StateId};
-use backedge_interp::{Machine, Observer, Options};
+use backedge_case::{Printout, Program, StateId, Trace};
+use backedge_interp::{Machine, Observer, Options, Outcome};
 use backedge_ir::{BlockId, FuncId, IndexVec, Input, LoopId, index_vec};
 use rustc_hash::FxHashMap;
 
@@ -72,6 +72,36 @@ impl Counted {
             })
         })
     }
+}
+
+/// Whether the verifier's `complaint` is of the count of a loop that no defined run enters. Such a loop may
+/// be undefined on entry, and then every count is right.
+pub(super) fn is_moot(trace: &Trace, complaint: &str, inputs: &[Input]) -> bool {
+    struct Entry {
+        header: (FuncId, BlockId),
+        is_taken: bool,
+    }
+    impl Observer for Entry {
+        fn edge(&mut self, function: FuncId, _: BlockId, to: BlockId) {
+            self.is_taken |= (function, to) == self.header;
+        }
+    }
+    let moot = || {
+        let blocks = complaint.split_once("Trip Count for")?.1.split_once("containing: %")?.1;
+        let step = trace.steps.last()?;
+        let source = Machine::new(trace.states[StateId::SOURCE].module().ok()?);
+        let module = trace.states[step.after?].module().ok()?;
+        let function = module.function_id(crate::view::function_of(step)?)?;
+        let header = (function, module.functions[function].block_by_label(split_label(blocks).0)?);
+        let (machine, options) = (Machine::new(module), Options::default());
+        let enters = |input: &Input| {
+            let mut entry = Entry { header, is_taken: false };
+            machine.observe(input, &options, &mut entry);
+            entry.is_taken && !matches!(source.run(input, &options).outcome, Outcome::Undefined(..))
+        };
+        Some(!inputs.is_empty() && !inputs.iter().any(enters))
+    };
+    moot().unwrap_or(false)
 }
 
 /// Reads a line like `Loop %h: constant max backedge-taken count is i8 -2`.
