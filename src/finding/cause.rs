@@ -115,18 +115,15 @@ fn new_idioms(before: &Program, after: Option<&Program>) -> Needs {
 
 /// The most unusual thing about the loops of `function`.
 fn shape(function: &Function) -> Option<&'static str> {
-    let Analyses { cfg, dom, loops } = Analyses::new(function);
-    let is_irreducible = cfg.rpo().iter().any(|&from| {
-        let retreats = |to| cfg.rpo_position(to) <= cfg.rpo_position(from);
-        cfg.succs(from).iter().any(|&to| retreats(to) && !dom.dominates(to, from))
-    });
+    let analyses = Analyses::new(function);
+    let Analyses { cfg, loops, .. } = &analyses;
     let depth = loops.iter().map(|(_, it)| it.depth).max().unwrap_or(0);
     let shapes = [
-        (is_irreducible, "irreducible cycle"),
+        (analyses.is_irreducible(), "irreducible cycle"),
         (depth > 2, "deep nest"),
         (depth == 2, "nest"),
         (loops.len() > 1, "sibling loops"),
-        (loops.iter().any(|(id, _)| loops.exit_edges(id, &cfg).len() > 1), "several exits"),
+        (loops.iter().any(|(id, _)| loops.exit_edges(id, cfg).len() > 1), "several exits"),
     ];
     shapes.into_iter().find_map(|(holds, name)| holds.then_some(name))
 }

@@ -29,4 +29,13 @@ impl Analyses {
         let loops = LoopForest::new(&cfg, &dom);
         Analyses { cfg, dom, loops }
     }
+
+    /// Whether the function has a cycle with several entries, which is no loop.
+    pub fn is_irreducible(&self) -> bool {
+        let Analyses { cfg, dom, .. } = self;
+        cfg.rpo().iter().any(|&from| {
+            let retreats = |to| cfg.rpo_position(to) <= cfg.rpo_position(from);
+            cfg.succs(from).iter().any(|&to| retreats(to) && !dom.dominates(to, from))
+        })
+    }
 }

@@ -151,6 +151,8 @@ impl Change<'_> {
             || subject.claims.contains(property) && !self.promised_for_a_part(subject, property)
             || lists.any(|list| list.hands_down(property))
             || self.owned_as_stray(subject, property)
+            // A cycle that becomes a loop keeps what lay on its own branches.
+            || self.before.is_irreducible && self.before.strays_of(property) > 0
     }
 
     /// Whether the later loop `index` was made of a whole nest, and has a promise of the inner loop alone.

@@ -97,6 +97,8 @@ pub(super) struct Survey<'a> {
     copies: FxHashMap<Mark, usize>,
     /// The properties on branches that are no latch, in loops or not.
     strays: Vec<Property>,
+    /// Whether a function has a cycle that is no loop.
+    pub is_irreducible: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -120,6 +122,7 @@ impl<'a> Survey<'a> {
             let analyses = program.analyses(id);
             let reader = Reader { module, function, analyses, defs: function.defs(), marks };
             reader.add_loops(&mut survey.loops);
+            survey.is_irreducible |= analyses.is_irreducible();
             let Analyses { cfg, dom, .. } = analyses;
             let is_latch =
                 |block: BlockId| cfg.succs(block).iter().any(|&to| dom.dominates(to, block));
