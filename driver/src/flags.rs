@@ -93,10 +93,10 @@ pub fn is_in_table(flag: &str) -> bool {
     NAMES.contains(name(flag))
 }
 
-/// Whether the flag is known to have the same effect when it is given again after a reset.
-pub fn is_repeatable(flag: &str) -> bool {
+/// Whether the flag has another effect when it is given again after a reset.
+pub fn is_list(flag: &str) -> bool {
     let mut settings = passes::all().flat_map(|pass| pass.flags);
-    settings.any(|setting| !setting.is_list && name(setting.name) == name(flag))
+    settings.any(|setting| setting.is_list && name(setting.name) == name(flag))
 }
 
 /// Whether the flag starts a count that runs on from one case to the next.

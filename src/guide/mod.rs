@@ -22,6 +22,7 @@ use rustc_hash::FxHashSet;
 use schedule::{Lineage, Schedule};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use stored::Reached;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -47,6 +48,7 @@ struct State {
 pub(crate) struct Proposal {
     pub bytes: Vec<u8>,
     lineage: Lineage,
+    made: Instant,
 }
 
 /// The coverage of `llvm`, or a note on why there is none.
@@ -83,7 +85,7 @@ impl Guide {
             Some(reached) => {
                 coverage.iter().for_each(|coverage| coverage.mark_reached(reached.blocks()));
                 state.features.extend(reached.features);
-                corpus.into_iter().for_each(|bytes| state.schedule.add(bytes, 1));
+                corpus.into_iter().for_each(|bytes| state.schedule.add(bytes, 1, Duration::ZERO));
             }
             None => state.to_replay = corpus.into_iter().rev().collect(),
         }
@@ -108,7 +110,7 @@ impl Guide {
 
     /// What to run in place of the bytes `random`: those themselves, or a mutation that they select.
     pub fn propose(&self, random: Vec<u8>) -> Proposal {
-        let unchanged = |bytes| Proposal { bytes, lineage: None };
+        let unchanged = |bytes| Proposal { bytes, lineage: None, made: Instant::now() };
         if !self.steers {
             return unchanged(random);
         }
@@ -128,7 +130,7 @@ impl Guide {
         if bytes == parent.bytes {
             unchanged(random)
         } else {
-            Proposal { bytes, lineage: Some((mutation, place)) }
+            Proposal { bytes, lineage: Some((mutation, place)), made: Instant::now() }
         }
     }
 
@@ -146,11 +148,12 @@ impl Guide {
         let mut state = self.state();
         let new_features =
             features.into_iter().filter(|&feature| state.features.insert(feature)).count();
-        state.schedule.record(proposal.lineage, new_blocks, new_features);
+        let took = proposal.made.elapsed();
+        state.schedule.record(proposal.lineage, new_blocks, new_features, took);
         if new_blocks + new_features == 0 {
             return Ok(());
         }
-        state.schedule.add(proposal.bytes.clone(), new_blocks);
+        state.schedule.add(proposal.bytes.clone(), new_blocks, took);
         drop(state);
         stored::keep(&self.folder, &proposal.bytes)
     }

@@ -5,11 +5,15 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 /// How many inputs compete each time that one is to be mutated.
 const CONTENDERS: usize = 6;
 /// How much of its record a method keeps with each try, so that it follows what works now.
 const MEMORY: f64 = 0.998;
+
+/// The same for the time that a case takes.
+const PACE_MEMORY: f64 = 0.98;
 
 /// An input that showed something new.
 pub(super) struct Entry {
@@ -33,15 +37,23 @@ pub(super) struct Schedule {
     entries: Vec<(Arc<Entry>, Record)>,
     /// One for each mutation, and the last for new inputs.
     methods: [Record; Mutation::ALL.len() + 1],
+    /// The seconds that a recent new input took, on average.
+    usual: Option<f64>,
 }
 
 impl Schedule {
     /// Adds an input that was the first to reach `new_blocks` blocks.
-    pub fn add(&mut self, bytes: Vec<u8>, new_blocks: usize) {
+    pub fn add(&mut self, bytes: Vec<u8>, new_blocks: usize, took: Duration) {
+        // Its mutations will be about as slow as it was.
+        let cost = self.in_usual_cases(took).max(1.0);
         self.entries.push((
             Arc::new(Entry { bytes, used: OnceLock::new() }),
-            Record { gains: gain(new_blocks), tries: 0.0 },
+            Record { gains: gain(new_blocks) / cost, tries: cost - 1.0 },
         ));
+    }
+
+    fn in_usual_cases(&self, took: Duration) -> f64 {
+        self.usual.filter(|&it| it > 0.0).map_or(1.0, |usual| took.as_secs_f64() / usual)
     }
 
     pub fn entry(&self, place: usize) -> Arc<Entry> {
@@ -70,16 +82,29 @@ impl Schedule {
         contenders.max_by(|&a, &b| promise(a).total_cmp(&promise(b)))
     }
 
-    /// Notes what came of a choice.
-    pub fn record(&mut self, lineage: Lineage, new_blocks: usize, new_features: usize) {
+    /// Notes what came of a choice. A slow case counts as several tries, so that time goes where it pays.
+    pub fn record(
+        &mut self,
+        lineage: Lineage,
+        new_blocks: usize,
+        new_features: usize,
+        took: Duration,
+    ) {
+        if lineage.is_none() {
+            let seconds = took.as_secs_f64();
+            self.usual = Some(self.usual.map_or(seconds, |it| {
+                it * PACE_MEMORY + seconds.min(it * 8.0) * (1.0 - PACE_MEMORY)
+            }));
+        }
+        let tries = self.in_usual_cases(took);
         let gained = gain(new_blocks) + if new_features > 0 { 0.1 } else { 0.0 };
         let method = &mut self.methods
             [lineage.map_or(Mutation::ALL.len(), |(mutation, _)| mutation as usize)];
         *method =
-            Record { gains: method.gains * MEMORY + gained, tries: method.tries * MEMORY + 1.0 };
+            Record { gains: method.gains * MEMORY + gained, tries: method.tries * MEMORY + tries };
         if let Some((_, parent)) = lineage {
             let record = &mut self.entries[parent].1;
-            *record = Record { gains: record.gains + gained, tries: record.tries + 1.0 };
+            *record = Record { gains: record.gains + gained, tries: record.tries + tries };
         }
     }
 }
@@ -99,14 +124,26 @@ mod tests {
         let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut schedule = Schedule::default();
         assert_eq!(schedule.choose(&mut rng), None);
-        (0..8).for_each(|_| schedule.add(Vec::new(), 1));
+        (0..8).for_each(|_| schedule.add(Vec::new(), 1, Duration::ZERO));
         let pays = Some((Mutation::Part, 5));
         let mut hits = 0;
         for _ in 0..2000 {
             let lineage = schedule.choose(&mut rng);
             hits += usize::from(lineage == pays);
-            schedule.record(lineage, usize::from(lineage == pays), 0);
+            schedule.record(lineage, usize::from(lineage == pays), 0, Duration::from_millis(5));
         }
         assert!(hits > 500, "{hits} of 2000, where chance alone gives 50");
+    }
+
+    #[test]
+    fn of_two_inputs_that_pay_alike_the_quick_one_is_preferred() {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut schedule = Schedule::default();
+        schedule.record(None, 0, 0, Duration::from_millis(5));
+        for millis in [5, 500] {
+            schedule.add(Vec::new(), 3, Duration::from_millis(millis));
+        }
+        let quick = (0..100).filter(|_| schedule.promising(&mut rng) == Some(0)).count();
+        assert!(quick > 60, "{quick}");
     }
 }

@@ -65,8 +65,8 @@ struct Lasting {
     sticky_flags: Vec<String>,
     /// The flags of its last job, which it keeps if the next has the same.
     last_flags: Vec<String>,
-    /// Whether it has been given a flag that may have another effect the second time.
-    has_seen_unrepeatable: bool,
+    /// Whether it has been given a list flag, which has another effect the second time.
+    has_seen_list: bool,
 }
 
 impl Lasting {
@@ -76,7 +76,7 @@ impl Lasting {
             jobs: 0,
             sticky_flags: Vec::new(),
             last_flags: Vec::new(),
-            has_seen_unrepeatable: false,
+            has_seen_list: false,
         }
     }
 
@@ -84,15 +84,14 @@ impl Lasting {
     fn make_ready(&mut self, given: &[String], budget: Budget) -> Result<(), Error> {
         let sticky_flags: Vec<String> =
             given.iter().filter(|flag| !flags::is_in_table(flag)).cloned().collect();
-        let has_unrepeatable = !given.iter().all(|flag| flags::is_repeatable(flag));
+        let has_list = given.iter().any(|flag| flags::is_list(flag));
         let is_spoilt = self.sticky_flags != sticky_flags
-            || (has_unrepeatable && self.has_seen_unrepeatable && self.last_flags != given);
+            || (has_list && self.has_seen_list && self.last_flags != given);
         if self.jobs >= JOBS_PER_WORKER || (self.jobs > 0 && is_spoilt) {
             retire(&mut self.server, budget)?;
             self.jobs = 0;
         }
-        self.has_seen_unrepeatable =
-            has_unrepeatable || (self.jobs > 0 && self.has_seen_unrepeatable);
+        self.has_seen_list = has_list || (self.jobs > 0 && self.has_seen_list);
         (self.sticky_flags, self.last_flags) = (sticky_flags, given.to_vec());
         Ok(())
     }

@@ -51,6 +51,14 @@ impl Loss {
 
 impl Change<'_> {
     pub fn judge(&self, verdicts: &mut Verdicts) {
+        // Such a loop has no origin, but looks like the loops in and around it.
+        if self.before.is_irreducible
+            && !self.after.is_irreducible
+            && self.after.loops.len() > self.before.loops.len()
+        {
+            return verdicts
+                .leave_undecided(Kind::MetadataMoved, "an irreducible cycle became a loop");
+        }
         let moves: Vec<Violation> =
             (0..self.after.loops.len()).filter_map(|index| self.moved_to(index)).collect();
         // A move takes the property from one loop and displaces another's. That is one fault, not three.
@@ -151,8 +159,6 @@ impl Change<'_> {
             || subject.claims.contains(property) && !self.promised_for_a_part(subject, property)
             || lists.any(|list| list.hands_down(property))
             || self.owned_as_stray(subject, property)
-            // A cycle that becomes a loop keeps what lay on its own branches.
-            || self.before.is_irreducible && self.before.strays_of(property) > 0
     }
 
     /// Whether the later loop `index` was made of a whole nest, and has a promise of the inner loop alone.
