@@ -7,6 +7,8 @@ mod findings;
 mod generator;
 mod guided;
 mod known_bugs;
+mod known_findings;
+mod manual;
 mod meaning;
 mod metadata;
 mod nightly;

@@ -205,3 +205,32 @@ fn a_hint_is_obeyed_even_if_the_copies_fold_into_one() {
         assert_eq!(ran.json()["passes"]["loop-unroll"]["changed"], 1);
     }
 }
+
+#[test]
+fn a_cycle_that_becomes_a_loop_keeps_its_own_id() {
+    let text = r#"define void @f(i1 %c) {
+        entry:
+          br label %first
+        first:
+          br i1 %c, label %first, label %fork, !llvm.loop !0
+        fork:
+          br i1 %c, label %side, label %top
+        top:
+          br label %side
+        side:
+          br label %inner
+        inner:
+          br i1 %c, label %inner, label %back
+        back:
+          br label %top, !llvm.loop !2
+        }
+        !0 = distinct !{!0, !1}
+        !1 = !{!"llvm.loop.mustprogress"}
+        !2 = distinct !{!2, !1}"#;
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("f.ll"), text).unwrap();
+    let args = ["check", "f.ll", "--passes", "loop(loop-rotate),fix-irreducible", "--json"];
+    let ran = backedge_in(dir.path(), &args);
+    assert_eq!(ran.json()["passes"]["fix-irreducible"]["changed"], 1);
+    assert_eq!(ran.findings(), []);
+}

@@ -1,0 +1,63 @@
+//! Runs the commands that the README and the docs show.
+
+use crate::nightly::bash;
+use crate::support::project;
+use std::fs;
+use std::path::Path;
+
+/// The lines of the `sh` blocks of a page.
+fn commands(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks
+        .flat_map(str::lines)
+        .map(|line| line.split(" #").next().unwrap().trim().to_owned())
+        .collect()
+}
+
+/// A folder that has the files which the commands name.
+fn checkout() -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    fs::create_dir(dir.path().join("findings")).unwrap();
+    for path in ["tests", "findings/known"] {
+        std::os::unix::fs::symlink(project(path), dir.path().join(path)).unwrap();
+    }
+    dir
+}
+
+#[test]
+fn the_commands_of_the_readme_work() {
+    let commands = commands(&project("README.md"));
+    assert_eq!(commands[..2], ["cargo run --release -- fuzz", "cargo test"]);
+    let dir = checkout();
+    for line in commands.iter().filter(|&line| line != "cargo test") {
+        // The test has the command built already, and no minute to spare.
+        let line = line.replace("cargo run --release -- fuzz", "backedge fuzz --cases 50");
+        if line.starts_with("cargo install") {
+            continue;
+        }
+        let ran = bash(dir.path(), &["-c", &line], &[]);
+        assert!(ran.status <= 1 && !ran.stdout.is_empty(), "{line}: {ran:#?}");
+    }
+}
+
+#[test]
+fn the_examples_of_the_commands_page_work() {
+    let (dir, commands) = (checkout(), commands(&project("docs/commands.md")));
+    assert!(commands.len() >= 4);
+    for line in commands {
+        bash(dir.path(), &["-c", &line], &[]).expect(0);
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    let docs = fs::read_dir(project("docs")).unwrap().map(|it| it.unwrap().path());
+    for page in docs.chain(["README.md", "findings/README.md"].map(project)) {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
+        for target in targets.filter(|it| !it.starts_with("https:")) {
+            assert!(page.parent().unwrap().join(target).exists(), "{}: {target}", page.display());
+        }
+    }
+}
