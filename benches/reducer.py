@@ -7,7 +7,7 @@ Each folder must hold a crash or a miscompile. Both reducers start from its `ori
 on its RUN line. CPU time includes child processes; size counts the instructions outside `@main`.
 
 llvm-reduce's test asks what backedge's predicate asks, through the cheapest commands that can tell:
-  crash       opt dies inside the same pass
+  crash       opt dies inside the same pass, or its adaptor
   miscompile  the source runs to a defined end, and opt's output ends otherwise
 That leaves out whether a crashing source is defined, and which pass miscompiles, both in its favour.
 """
@@ -66,7 +66,7 @@ def compare(folder: Path, backedge: Path, llvm: str, scratch: Path) -> tuple[int
     reduced = Path(summary["findings"][0]["dir"]) / "input.ll"
 
     test, runs, output = scratch / "test.sh", scratch / "runs", scratch / "reduced.ll"
-    fields = dict(backedge=backedge, runs=runs, output=scratch / "output.ll", culprit='"' + finding["pass"])
+    fields = dict(backedge=backedge, runs=runs, output=scratch / "output.ll", culprit=finding["pass"])
     template = {"crash": CRASH, "miscompile": MISCOMPILE}[finding["kind"]]
     test.write_text(template.format(opt=shlex.join(opt), **{k: shlex.quote(str(v)) for k, v in fields.items()}))
     test.chmod(0o755)
