@@ -136,14 +136,14 @@ mod tests {
     }
 
     #[test]
-    fn of_two_inputs_that_pay_alike_the_quick_one_is_preferred() {
+    fn of_inputs_that_pay_alike_the_quick_ones_are_preferred() {
         let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut schedule = Schedule::default();
         schedule.record(None, 0, 0, Duration::from_millis(5));
-        for millis in [5, 500] {
+        for millis in [5, 500].repeat(10) {
             schedule.add(Vec::new(), 3, Duration::from_millis(millis));
         }
-        let quick = (0..100).filter(|_| schedule.promising(&mut rng) == Some(0)).count();
-        assert!(quick > 60, "{quick}");
+        let quick = (0..100).filter(|_| schedule.promising(&mut rng).unwrap() % 2 == 0).count();
+        assert!(quick > 90, "{quick} of 100, where chance alone gives 50");
     }
 }
