@@ -129,6 +129,8 @@ pub(crate) enum Limit {
     Depth,
     #[error("there are more calls, volatile accesses or output than the interpreter records")]
     Events,
+    #[error("a cycle that is not a loop has `mustprogress`, and never ends")]
+    IrreducibleProgress,
 }
 
 impl From<Ub> for Stop {

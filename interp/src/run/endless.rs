@@ -8,10 +8,10 @@ use super::{Frame, Run};
 use crate::Ub;
 use crate::compile::builtin::Builtin;
 use crate::compile::{Callee, Code, Detail};
-use crate::execution::Stop;
+use crate::execution::{Limit, Stop};
 use crate::value::Lane;
 use crate::value::lanewise::Lanewise;
-use backedge_ir::{BlockId, Def, IndexVec, Op, index_vec};
+use backedge_ir::{BlockId, Def, IndexVec, MdId, Op, index_vec};
 use std::ops::Range;
 
 /// The step at which the first window opens, and the least length of one.
@@ -115,28 +115,47 @@ impl Run<'_, '_> {
             }
             return self.charge(work as u64 / 64);
         }
-        let (is_silent, visited) =
-            (anchor.effects == self.effects, std::mem::take(&mut anchor.visited));
+        let is_silent = anchor.effects == self.effects;
+        let cycle: Vec<BlockId> =
+            anchor.visited.iter_enumerated().filter(|it| *it.1).map(|it| it.0).collect();
         let is_broken = self.promised(|it| it.will_return || (is_silent && it.must_progress))
-            || (is_silent && self.is_stuck_in_loop_that_must_progress(&visited));
-        Err(if is_broken { Ub::NoProgress.into() } else { Stop::Endless })
+            || (is_silent && self.is_stuck_in_loop_that_must_progress(&cycle));
+        Err(if is_broken {
+            Ub::NoProgress.into()
+        } else if is_silent && self.is_irreducible_and_asked_to_progress(&cycle) {
+            Stop::Limit(Limit::IrreducibleProgress)
+        } else {
+            Stop::Endless
+        })
     }
 
-    fn is_stuck_in_loop_that_must_progress(&self, visited: &IndexVec<BlockId, bool>) -> bool {
+    fn must_progress(&self, loop_id: MdId) -> bool {
         let module = self.machine.module;
+        let mut names =
+            module.loop_properties(loop_id).iter().filter_map(|it| module.node(it)?.name());
+        names.any(|name| name == "llvm.loop.mustprogress")
+    }
+
+    /// LLVM ignores the promise until a pass makes a loop of the cycle, so neither answer is safe.
+    fn is_irreducible_and_asked_to_progress(&self, cycle: &[BlockId]) -> bool {
+        let code = self.frame.code;
+        let dom = &code.analyses().dom;
+        let id_on =
+            |&block: &BlockId| code.function.blocks[block].terminator().attachment("llvm.loop");
+        let is_header = |&header: &BlockId| cycle.iter().all(|&it| dom.dominates(header, it));
+        cycle.iter().filter_map(id_on).any(|id| self.must_progress(id))
+            && !cycle.iter().any(is_header)
+    }
+
+    fn is_stuck_in_loop_that_must_progress(&self, cycle: &[BlockId]) -> bool {
         let is_stuck = |code: &Code, blocks: &[BlockId]| {
             let loops = &code.analyses().loops;
             let around =
                 loops.iter().filter(|(id, _)| blocks.iter().all(|&it| loops.contains(*id, it)));
-            let ids = around.filter_map(|(_, natural)| code.function.loop_id(natural));
-            let mut properties = ids.flat_map(|id| module.loop_properties(id));
-            properties.any(|it| {
-                module.node(it).and_then(|it| it.name()) == Some("llvm.loop.mustprogress")
-            })
+            let mut ids = around.filter_map(|(_, natural)| code.function.loop_id(natural));
+            ids.any(|id| self.must_progress(id))
         };
-        let cycle: Vec<BlockId> =
-            visited.iter_enumerated().filter(|it| *it.1).map(|it| it.0).collect();
-        is_stuck(self.frame.code, &cycle)
+        is_stuck(self.frame.code, cycle)
             || self.callers.iter().any(|frame| is_stuck(frame.code, &[frame.place().at.block]))
     }
 

@@ -254,6 +254,22 @@ loop:
   call void @tick()
   br label %loop, !llvm.loop !12
 }
+;; an irreducible cycle => Endless
+define void @f() {
+  br i1 true, label %a, label %b
+a:
+  br label %b
+b:
+  br label %a
+}
+;; an irreducible cycle under mustprogress => Unsupported
+define void @f() {
+  br i1 true, label %a, label %b
+a:
+  br label %b
+b:
+  br label %a, !llvm.loop !12
+}
 ;; a hardware loop => 3
 define i32 @f() {
 entry:
