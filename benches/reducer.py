@@ -70,7 +70,9 @@ def compare(folder: Path, backedge: Path, llvm: str, scratch: Path) -> tuple[int
     template = {"crash": CRASH, "miscompile": MISCOMPILE}[finding["kind"]]
     test.write_text(template.format(opt=shlex.join(opt), **{k: shlex.quote(str(v)) for k, v in fields.items()}))
     test.chmod(0o755)
-    theirs, _ = cpu_seconds([f"llvm-reduce-{llvm}", f"--test={test}", "-o", output, original], check=True)
+    # Inlining would move the kernel into `@main`, where its size is not counted.
+    command = [f"llvm-reduce-{llvm}", "--skip-delta-passes=inline-call-sites", f"--test={test}", "-o", output, original]
+    theirs, _ = cpu_seconds(command, check=True)
     tested = len(runs.read_text())
     return size(original), (ours, summary["candidates"], size(reduced)), (theirs, tested, size(output))
 

@@ -17,6 +17,8 @@ pub(crate) const MIN_INSTRUCTIONS: usize = 26;
 pub(crate) const MAX_PIECES: usize = 3;
 /// A program with this many instructions starts no further statement.
 pub(crate) const MAX_INSTRUCTIONS: usize = 85;
+/// Extensions take a pipeline to this many passes at most.
+pub(crate) const MAX_PASSES: usize = 14;
 /// The product of the trip counts of a nest stays near this.
 pub(crate) const MAX_ITERATIONS: i64 = 120;
 /// An input on which the program runs more instructions than this is not used.

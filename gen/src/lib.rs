@@ -11,6 +11,7 @@ mod config;
 mod corpus;
 mod dice;
 mod draw;
+mod extension;
 mod families;
 mod finish;
 mod flags;
@@ -24,12 +25,14 @@ mod target;
 mod trial;
 
 pub use config::{Config, Profile};
+pub use extension::extend;
 pub use target::{TARGETS, Target, target_by_triple};
 
 use arbitrary::Unstructured;
 use backedge_case::{Case, Program};
 use config::MAX_PIECES;
 use dice::Dice;
+use extension::{EXTENSION_BYTES, MAX_EXTENSIONS};
 use plan::Plan;
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -40,16 +43,21 @@ const PLAN: Range<usize> = 0..64;
 const PIPELINE: Range<usize> = PLAN.end..320;
 const FINISH: Range<usize> = PIPELINE.end..448;
 const PIECE_BYTES: usize = 1216;
+const EXTENSIONS: Range<usize> = PROGRAM.end..PROGRAM.end + MAX_EXTENSIONS * EXTENSION_BYTES;
 
+/// The bytes that decide the program and its inputs, for a given pipeline, target and family.
+pub const PROGRAM: Range<usize> = FINISH.start..FINISH.end + MAX_PIECES * PIECE_BYTES;
+/// The bytes that decide a case, for a given pass that it is made for.
+pub const ALL_BUT_FOCUS: Range<usize> = PLAN.start + 2..PROGRAM.end;
 /// How many bytes [`generate`] can use. Fewer give a plainer case.
-pub const BYTES: usize = FINISH.end + MAX_PIECES * PIECE_BYTES;
+pub const BYTES: usize = EXTENSIONS.end;
 
 /// The bytes of the case with this number in the campaign with this seed.
 pub fn bytes(seed: u64, case: u64) -> Vec<u8> {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(case);
     let mut bytes = vec![0; BYTES];
-    rng.fill_bytes(&mut bytes);
+    rng.fill_bytes(&mut bytes[..EXTENSIONS.start]);
     bytes
 }
 
@@ -58,7 +66,8 @@ pub fn generate(source: &mut Unstructured, config: &Config) -> Case {
     make(source.bytes(source.len().min(BYTES)).unwrap_or_default(), config).0
 }
 
-/// The bytes that [`generate`] reads. A change to any other leaves the case as it is.
+/// The bytes that [`generate`] reads. A change to any other leaves the case as it is, unless it
+/// adds or removes an extension.
 pub fn used(bytes: &[u8], config: &Config) -> Vec<Range<usize>> {
     make(bytes, config).1.into_iter().filter(|range| !range.is_empty()).collect()
 }
@@ -68,7 +77,10 @@ fn make(bytes: &[u8], config: &Config) -> (Case, Vec<Range<usize>>) {
         |range: Range<usize>| &bytes[range.start.min(bytes.len())..range.end.min(bytes.len())];
     let [mut plan_dice, mut pipeline_dice, mut finish_dice] =
         [PLAN, PIPELINE, FINISH].map(|it| Dice::new(region(it)));
-    let plan = Plan::draw(&mut plan_dice, &mut pipeline_dice, config);
+    let mut plan = Plan::draw(&mut plan_dice, &mut pipeline_dice, config);
+    let mut extensions: Vec<_> =
+        extension::in_use(bytes).map(|place| (place.clone(), Dice::new(region(place)))).collect();
+    extensions.iter_mut().for_each(|(_, dice)| plan.extend(dice, config));
     let starts: [usize; MAX_PIECES] = std::array::from_fn(|piece| FINISH.end + piece * PIECE_BYTES);
     let pieces = starts.map(|start| region(start..start + PIECE_BYTES));
     let mut corpus_dice = Dice::new(pieces[0]);
@@ -83,9 +95,10 @@ fn make(bytes: &[u8], config: &Config) -> (Case, Vec<Range<usize>>) {
     };
 
     let parts = [(PLAN, plan_dice), (PIPELINE, pipeline_dice), (FINISH, finish_dice)];
-    let parts = parts.map(|(range, dice)| (range.start, dice.position()));
     let used = parts
         .into_iter()
+        .chain(extensions)
+        .map(|(range, dice)| (range.start, dice.position()))
         .chain(starts.into_iter().zip(read))
         .map(|(start, read)| start..start + read);
     let case = Case {

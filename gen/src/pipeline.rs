@@ -213,12 +213,19 @@ fn flags(
             if Some(pass.name) == focus || pass.tier == Tier::Extended { 100 } else { 60 };
         drawn.extend(pass.flags.iter().filter_map(|flag| setting(dice, config, flag, percent)));
     }
-    let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
     let mut flags = config.flags.clone();
-    for flag in drawn.into_iter().filter(|_| config.tier == Tier::Extended) {
+    if config.tier == Tier::Extended {
+        add_flags(&mut flags, drawn);
+    }
+    flags
+}
+
+/// LLVM refuses a flag that is given twice, so the earlier one stands.
+pub(crate) fn add_flags(flags: &mut Vec<String>, more: Vec<String>) {
+    let name = |flag: &str| flag.trim_start_matches('-').split('=').next().map(str::to_owned);
+    for flag in more {
         if flags.iter().all(|earlier| name(earlier) != name(&flag)) {
             flags.push(flag);
         }
     }
-    flags
 }

@@ -1,6 +1,6 @@
 //! The first choices of a case: the pass that it is made for, the family, the target and the style.
 
-use crate::config::{COPIED_DEPTH, COPIED_INSTRUCTIONS, MAX_DEPTH, MAX_INSTRUCTIONS};
+use crate::config::{COPIED_DEPTH, COPIED_INSTRUCTIONS, MAX_DEPTH, MAX_INSTRUCTIONS, MAX_PASSES};
 use crate::dice::Dice;
 use crate::families::Family;
 use crate::suits::{self, Needs, SUITS, Suit};
@@ -86,6 +86,21 @@ impl Plan {
             pipeline,
             flags,
         }
+    }
+
+    /// Adds the passes and flags that would be drawn for another focus. The user's pipeline gets only flags.
+    pub fn extend(&mut self, dice: &mut Dice, config: &Config) {
+        let (focus, goes_first) = (focus(dice, config).map(|suit| suit.pass), dice.chance(35));
+        let (more, flags) = pipeline::draw(dice, config, focus, self.family, self.target);
+        if config.pipeline.is_none() {
+            let has_room = self.pipeline.passes().len() + more.passes().len() <= MAX_PASSES;
+            if !has_room || [&self.pipeline, &more].into_iter().all(pipeline::copies_loops) {
+                return;
+            }
+            let at = if goes_first { 0 } else { self.pipeline.elements.len() };
+            self.pipeline.elements.splice(at..at, more.elements);
+        }
+        pipeline::add_flags(&mut self.flags, flags);
     }
 }
 

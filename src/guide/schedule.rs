@@ -11,9 +11,12 @@ use std::time::Duration;
 const CONTENDERS: usize = 6;
 /// How much of its record a method keeps with each try, so that it follows what works now.
 const MEMORY: f64 = 0.998;
-
 /// The same for the time that a case takes.
 const PACE_MEMORY: f64 = 0.98;
+/// While new inputs gain more than this for each try, no mutation gains as much.
+const SATURATED: f64 = 0.15;
+/// The place of new inputs among the methods.
+const NEW: usize = Mutation::LARGE.len();
 
 /// An input that showed something new.
 pub(super) struct Entry {
@@ -36,7 +39,7 @@ struct Record {
 pub(super) struct Schedule {
     entries: Vec<(Arc<Entry>, Record)>,
     /// One for each mutation, and the last for new inputs.
-    methods: [Record; Mutation::ALL.len() + 1],
+    methods: [Record; NEW + 1],
     /// The seconds that a recent new input took, on average.
     usual: Option<f64>,
 }
@@ -60,13 +63,16 @@ impl Schedule {
         self.entries[place].0.clone()
     }
 
-    /// Chooses each method in proportion to the square of its recent yield.
+    /// Chooses each method in proportion to the square of its recent yield, once new inputs seldom pay.
     pub fn choose(&self, rng: &mut impl Rng) -> Lineage {
-        let methods: [usize; Mutation::ALL.len() + 1] = std::array::from_fn(|method| method);
+        if self.methods[NEW].gains > self.methods[NEW].tries * SATURATED {
+            return None;
+        }
+        let methods: [usize; NEW + 1] = std::array::from_fn(|method| method);
         let weight = |&method: &usize| {
             ((self.methods[method].gains + 1.0) / (self.methods[method].tries + 1.0)).powi(2)
         };
-        let mutation = *Mutation::ALL.get(*methods.choose_weighted(rng, weight).ok()?)?;
+        let mutation = *Mutation::LARGE.get(*methods.choose_weighted(rng, weight).ok()?)?;
         Some((mutation, self.promising(rng)?))
     }
 
@@ -98,8 +104,8 @@ impl Schedule {
         }
         let tries = self.in_usual_cases(took);
         let gained = gain(new_blocks) + if new_features > 0 { 0.1 } else { 0.0 };
-        let method = &mut self.methods
-            [lineage.map_or(Mutation::ALL.len(), |(mutation, _)| mutation as usize)];
+        let is_used = |&mutation: &Mutation| lineage.is_some_and(|it| it.0 == mutation);
+        let method = &mut self.methods[Mutation::LARGE.iter().position(is_used).unwrap_or(NEW)];
         *method =
             Record { gains: method.gains * MEMORY + gained, tries: method.tries * MEMORY + tries };
         if let Some((_, parent)) = lineage {
@@ -133,6 +139,17 @@ mod tests {
             schedule.record(lineage, usize::from(lineage == pays), 0, Duration::from_millis(5));
         }
         assert!(hits > 500, "{hits} of 2000, where chance alone gives 50");
+    }
+
+    #[test]
+    fn nothing_is_mutated_while_new_inputs_pay() {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut schedule = Schedule::default();
+        schedule.add(Vec::new(), 1, Duration::ZERO);
+        schedule.record(None, 10, 0, Duration::from_millis(5));
+        assert!((0..50).all(|_| schedule.choose(&mut rng).is_none()));
+        (0..50).for_each(|_| schedule.record(None, 0, 0, Duration::from_millis(5)));
+        assert!((0..50).any(|_| schedule.choose(&mut rng).is_some()));
     }
 
     #[test]

@@ -11,7 +11,7 @@ pub(crate) use settings::Settings;
 
 use super::mutate::Mutation;
 use arbitrary::{Arbitrary, Unstructured};
-use backedge_gen::{BYTES, Profile};
+use backedge_gen::{PROGRAM, Profile};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -23,6 +23,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 /// libFuzzer starts with an empty input and with a newline, and stores neither. A block that either reached
 /// would never show again, so LLVM is not run on anything this short.
 const MAX_IGNORED_BYTES: usize = 1;
+/// The length of an input: a case without extensions, which fits libFuzzer's default `-max_len`.
+const INPUT_BYTES: usize = PROGRAM.end;
 /// How often a mutation gives way to a wholly new input.
 const NEW_INPUT_CHANCE: f64 = 0.3;
 
@@ -94,12 +96,12 @@ pub fn run(input: Input) {
 /// Mutates the first `size` bytes of `buffer` in place, and returns the new size. libFuzzer's own mutations
 /// insert and delete bytes, and take thousands of runs to grow an input to a useful length.
 pub fn mutate(buffer: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    session().mutate(&mut buffer[..max_size.min(BYTES)], size, seed)
+    session().mutate(&mut buffer[..max_size.min(INPUT_BYTES)], size, seed)
 }
 
 /// Writes to `buffer` the input `first` with one part of `second`, and returns its size.
 pub fn cross(first: &[u8], second: &[u8], buffer: &mut [u8], seed: u32) -> usize {
-    let size = buffer.len().min(BYTES);
+    let size = buffer.len().min(INPUT_BYTES);
     session().cross(first, second, &mut buffer[..size], seed)
 }
 
@@ -109,9 +111,10 @@ impl Session {
         if size < bytes.len() || rng.random_bool(NEW_INPUT_CHANCE) {
             rng.fill(bytes);
         } else {
-            let mutation = [Mutation::Choices, Mutation::Stretch, Mutation::Part]
-                .choose(&mut rng)
-                .expect("there are some");
+            let mutation =
+                [Mutation::Choices, Mutation::Stretch, Mutation::Part, Mutation::UnusualProgram]
+                    .choose(&mut rng)
+                    .expect("there are some");
             let used = backedge_gen::used(bytes, &self.config);
             mutation.apply(bytes, &used, &[], &mut rng);
         }
@@ -146,7 +149,7 @@ mod tests {
             variables.iter().find(|it| it.0 == name).map(|it| it.1.to_owned())
         });
         let mut session = Session::open(&settings.unwrap(), profile).unwrap();
-        let (mut bytes, mut size) = (vec![0; BYTES], 0);
+        let (mut bytes, mut size) = (vec![0; INPUT_BYTES], 0);
         let mut programs = std::collections::BTreeSet::new();
         for seed in 0..30 {
             let before = bytes.clone();
