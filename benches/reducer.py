@@ -26,13 +26,13 @@ Reduction = tuple[float, int, int]
 
 CRASH = """#!/bin/sh
 echo >> {runs}
-{opt} -disable-output "$1" 2>&1 | grep 'Running pass' | tail -n 1 | grep -qF {culprit}
+timeout 2 {opt} -disable-output "$1" 2>&1 | grep 'Running pass' | tail -n 1 | grep -qF {culprit}
 """
 
 MISCOMPILE = """#!/bin/sh
 echo >> {runs}
 before=$({backedge} run "$1" --fuel 200000 2>/dev/null) || exit 1
-{opt} -S "$1" -o {output} 2>/dev/null || exit 1
+timeout 2 {opt} -S "$1" -o {output} 2>/dev/null || exit 1
 [ "$({backedge} run {output} --fuel 2000000 2>/dev/null)" != "$before" ]
 """
 
