@@ -23,5 +23,5 @@ mod transcript;
 pub use coverage::Coverage;
 pub use error::Error;
 pub use llvm::{Llvm, NEWEST_RELEASE, OLDEST_RELEASE, Version};
-pub use process::memory::keep_freed_memory;
+pub use process::memory::{keep_freed_memory, release_freed_memory};
 pub use runner::{Limits, Runner};

@@ -11,6 +11,9 @@ use backedge_case::Case;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+/// Freed memory is given back after this many cases. Else the largest trace so far would set a campaign's size.
+const RELEASE_EVERY: u64 = 500;
+
 pub(super) struct Job<'a> {
     campaign: &'a Campaign<'a>,
     examiner: Examiner,
@@ -40,6 +43,9 @@ impl<'a> Job<'a> {
                 Task::Examine(position) => {
                     let outcome = self.examine(campaign.plan.shard.case_number(position))?;
                     campaign.queue().finish(position, outcome);
+                    if position % RELEASE_EVERY == 0 {
+                        backedge_driver::release_freed_memory();
+                    }
                 }
                 Task::Store(chosen, failure) => {
                     let cause = self.store(&chosen, failure)?;

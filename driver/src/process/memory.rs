@@ -76,3 +76,9 @@ pub fn keep_freed_memory() {
         unsafe { libc::mallopt(parameter, KEPT) };
     }
 }
+
+/// Gives freed memory back to the system, also where it lies between blocks in use.
+pub fn release_freed_memory() {
+    // SAFETY: it touches only memory that is free.
+    unsafe { libc::malloc_trim(0) };
+}
