@@ -134,7 +134,10 @@ mod tests {
                 assert_ne!(case.program.text(), parent.program.text());
             }
             let case = child(Mutation::Extension);
-            assert_eq!(case.program.text(), parent.program.text());
+            // Its hints are chosen to suit the passes, and may change with them.
+            let kernel =
+                |text: &str| text.lines().find(|it| it.starts_with("define")).map(String::from);
+            assert_eq!(kernel(case.program.text()), kernel(parent.program.text()));
             longer += usize::from(case.pipeline.passes().len() > parent.pipeline.passes().len());
         }
         assert!(longer >= 15, "{longer} of 20");
