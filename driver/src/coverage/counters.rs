@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 const HALF: usize = 1 << 18;
 
 /// libFuzzer finds the section by its name, clears it before each input, and reads it a word at a time.
-#[repr(align(64))]
+#[repr(C, align(64))]
 struct Counters([AtomicU8; 2 * HALF]);
 
 // No Rust code reads them, so without `used` the optimiser removes them and every store.
