@@ -213,9 +213,10 @@ fn near_misses_of_a_corpus_are_valid_defined_and_various() {
     let (mut runner, config) = start(None);
     let corpus: Vec<Program> = cases(12, &config).map(|case| case.program).collect();
     let config = Config { corpus: corpus.clone().into(), ..config };
-    let misses: Vec<Case> = cases(200, &config).collect();
+    let all: Vec<Case> = cases(600, &config).collect();
+    let misses = &all[..200];
     misses.iter().for_each(|case| assert_valid(&mut runner, case));
-    for case in cases(600, &config) {
+    for case in &all {
         let is_amdgpu = case.program.text().contains("amdgcn-");
         assert!(is_amdgpu || !case.pipeline.to_string().contains("amdgpu"), "{}", case.pipeline);
     }
