@@ -4,9 +4,10 @@ use crate::steps::effects::is_bulk_access;
 use crate::subject::Subject;
 use backedge_case::{Element, Level};
 use backedge_ir::{
-    Access, BinOp, CastOp, FloatKind, Function, Global, Input, Inst, IntPred, Module, Op, Operand,
-    Type, Value,
+    Access, BinOp, CastOp, FloatKind, Function, Global, Input, Inst, IntPred, LocalId, Module, Op,
+    Operand, Type, Value,
 };
+use rustc_hash::FxHashSet;
 
 /// Compared field by field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +37,8 @@ const ODD_CONSTANT: usize = 40;
 /// An operation such as `xor %x, 0` is not plainer than `xor %x, 1`: it hides wrong values, and the first
 /// pass of a real pipeline folds it.
 const FOLDABLE: usize = 4;
+/// A loop usually tests its counter's next value, which takes a larger constant.
+const TEST_OF_PHI: usize = 3;
 
 impl Cost {
     pub fn of(subject: &Subject) -> Cost {
@@ -98,9 +101,13 @@ fn function(function: &Function) -> usize {
     let params =
         params.map(|it| PARAMETER + it.attrs.0.len() + kind(&function.locals[it.local].ty));
     let body = function.insts().map(|(_, it)| inst(function, it));
+    let phis: FxHashSet<LocalId> =
+        function.blocks.iter().flat_map(|it| it.phis()).filter_map(|phi| phi.result).collect();
+    let tests_phi = |(_, inst): &(_, &Inst)| matches!(&inst.op, Op::ICmp { lhs, .. } if lhs.as_local().is_some_and(|it| phis.contains(&it)));
     10 + attrs
         + function.metadata.len()
         + function.constants.len()
+        + TEST_OF_PHI * function.insts().filter(tests_phi).count()
         + params.chain(body).sum::<usize>()
 }
 
@@ -199,7 +206,8 @@ fn magnitude(number: u128) -> usize {
 
 fn kind(ty: &Type) -> usize {
     match ty {
-        Type::Void | Type::Int(1) | Type::Ptr(0) | Type::Float(FloatKind::Single) => 0,
+        Type::Void | Type::Int(1) | Type::Ptr(0) => 0,
+        Type::Float(kind) => 2 + usize::from(*kind != FloatKind::Single),
         Type::Int(bits) => WIDTHS.iter().position(|it| it == bits).unwrap_or(WIDTHS.len()),
         Type::Array(items) | Type::Vector(items) => {
             2 + magnitude(items.len.into()) + kind(&items.element)

@@ -133,7 +133,7 @@ impl Workers {
         let tracer = self.tracer.as_mut()?;
         // Only loop code is traced, and what another pass calls of that says little of its own.
         passes::by_name(culprit).filter(|it| it.role == Role::LoopTransform)?;
-        let (_, mut blocks) = tracer.run(case, limits).ok()?;
+        let mut blocks = tracer.blocks_for_program(case, limits).ok()?;
         let BlockList { id, functions, blocks: listed, .. } = tracer.list();
         blocks.retain(|&block| {
             let function = &functions[listed[block as usize].function as usize];

@@ -2,7 +2,7 @@
 
 use super::{BlockList, Coverage, Unavailable};
 use crate::{Error, Limits, Llvm, Mode, Runner};
-use backedge_case::{Case, Trace};
+use backedge_case::{Case, Program, Trace};
 use std::sync::Arc;
 
 /// Runs cases in a worker of its own, whose breakpoints are all set again before each.
@@ -33,5 +33,15 @@ impl Tracer {
         let mut blocks: Vec<u32> = map.journal(0..map.reached()).map(|it| it as u32).collect();
         blocks.sort_unstable();
         Ok((trace, blocks))
+    }
+
+    /// The blocks that `case` runs for its program. Setting flags and building passes runs others, which
+    /// depend on the case before it.
+    pub fn blocks_for_program(&mut self, case: &Case, limits: Limits) -> Result<Vec<u32>, Error> {
+        let empty = Case { program: Program::from_text(String::new()), ..case.clone() };
+        let (_, set_up) = self.run(&empty, limits)?;
+        let (_, mut blocks) = self.run(case, limits)?;
+        blocks.retain(|block| set_up.binary_search(block).is_err());
+        Ok(blocks)
     }
 }

@@ -119,19 +119,28 @@ pub(super) fn switch_to_branch(context: &mut Context) -> Vec<Edit> {
             for if_false in
                 distinct_successors(inst).into_iter().filter(|&to| to != if_true).take(CASES)
             {
-                let test = Op::ICmp { pred: IntPred::Eq, lhs: value.clone(), rhs: case.clone() };
-                edits.push(edit_function(site.function, move |function| {
-                    let test = function.make_inst(None, test.clone());
-                    let cond = function.operand(test.result.expect("a comparison has a result"));
-                    let block = &mut function.blocks[site.at.block];
-                    block.insts.insert(site.at.index, test);
-                    block.terminator_mut().op = Op::CondBr { cond, if_true, if_false };
-                    block.terminator_mut().metadata.retain(|attachment| attachment.kind != "prof");
-                }));
+                // The order of the successors decides the order in which LLVM visits blocks.
+                for (pred, arms) in
+                    [(IntPred::Eq, [if_true, if_false]), (IntPred::Ne, [if_false, if_true])]
+                {
+                    let test = Op::ICmp { pred, lhs: value.clone(), rhs: case.clone() };
+                    edits.push(branch_on(site, test, arms));
+                }
             }
         }
     }
     edits
+}
+
+fn branch_on(site: Site, test: Op, [if_true, if_false]: [BlockId; 2]) -> Edit {
+    edit_function(site.function, move |function| {
+        let test = function.make_inst(None, test.clone());
+        let cond = function.operand(test.result.expect("a comparison has a result"));
+        let block = &mut function.blocks[site.at.block];
+        block.insts.insert(site.at.index, test);
+        block.terminator_mut().op = Op::CondBr { cond, if_true, if_false };
+        block.terminator_mut().metadata.retain(|attachment| attachment.kind != "prof");
+    })
 }
 
 /// Joins a block to its only predecessor, if that has no other successor.

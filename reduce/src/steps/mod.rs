@@ -1,6 +1,7 @@
 //! The kinds of edit, and the order in which they are tried.
 
 mod blocks;
+mod comparisons;
 mod details;
 pub(crate) mod effects;
 mod inputs;
@@ -87,10 +88,13 @@ pub(crate) const STAGES: [&[Step]; 4] = {
             singly(values::return_other, Deep),
             singly(blocks::bypass, Deep),
             singly(types::unify_widths, Deep),
+            singly(types::drop_floats, Deep),
             singly(inputs::shrink, Nothing),
             singly(values::replace_uses, Deep),
         ],
         &[
+            singly(comparisons::negate, Nothing),
+            singly(comparisons::test_increments, Nothing),
             singly(details::plain_operations, Deep),
             singly(details::plain_constants, Deep),
             together(values::drop_effects, Shallow),

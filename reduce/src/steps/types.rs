@@ -1,9 +1,9 @@
-//! Edits that turn one integer type into another everywhere, which makes casts needless.
+//! Edits that turn one type into an integer type everywhere, which makes casts needless.
 
 use super::{Context, Edit, edit};
 use crate::cost::WIDTHS;
 use crate::subject::{Subject, call_mut};
-use backedge_ir::{CastOp, Flags, Function, Name, Op, Operand, Type, Value};
+use backedge_ir::{BinOp, CastOp, Flags, FloatKind, Function, Name, Op, Operand, Type, Value};
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
@@ -15,19 +15,35 @@ pub(super) fn unify_widths(context: &mut Context) -> Vec<Edit> {
     for &from in present.iter().rev() {
         let targets = WIDTHS.into_iter().filter(|to| *to == WIDTHS[0] || present.contains(to));
         for to in targets.filter(|&to| to != from) {
-            edits.push(edit(move |subject| Retype { from, to }.subject(subject)));
+            edits.push(edit(move |subject| Retype { from: &Type::Int(from), to }.subject(subject)));
         }
     }
     edits
 }
 
+/// Makes integers of the floats of one kind, if they are only moved, added and multiplied.
+pub(super) fn drop_floats(context: &mut Context) -> Vec<Edit> {
+    let operands = context.insts().flat_map(|(_, inst)| inst.op.operands());
+    let mut kinds = Vec::new();
+    for operand in operands {
+        match operand.ty {
+            Type::Float(kind) if kind.bits() <= 64 && !kinds.contains(&kind) => kinds.push(kind),
+            _ => {}
+        }
+    }
+    let retype = |kind: FloatKind| {
+        edit(move |subject| Retype { from: &Type::Float(kind), to: kind.bits() }.subject(subject))
+    };
+    kinds.into_iter().map(retype).collect()
+}
+
 #[derive(Clone, Copy)]
-struct Retype {
-    from: u32,
+struct Retype<'a> {
+    from: &'a Type,
     to: u32,
 }
 
-impl Retype {
+impl Retype<'_> {
     fn subject(self, subject: &mut Subject) {
         let functions = &mut subject.module.functions;
         functions.iter_mut().for_each(|function| self.function(function));
@@ -51,8 +67,18 @@ impl Retype {
         function.locals.iter_mut().for_each(|local| self.ty(&mut local.ty));
         let mut needless = Vec::new();
         for inst in function.insts_mut() {
+            let has_old_type = inst.op.operands().iter().any(|it| it.ty == *self.from);
+            if has_old_type && self.from.int_bits().is_none() {
+                inst.flags = Flags::empty();
+            }
             inst.op.operands_mut().into_iter().for_each(|operand| self.operand(operand));
             match &mut inst.op {
+                Op::Binary { op, .. } if has_old_type => match op {
+                    BinOp::FAdd => *op = BinOp::Add,
+                    BinOp::FSub => *op = BinOp::Sub,
+                    BinOp::FMul => *op = BinOp::Mul,
+                    _ => {}
+                },
                 Op::Phi { ty, .. }
                 | Op::Load { ty, .. }
                 | Op::Alloca { ty, .. }
@@ -91,15 +117,18 @@ impl Retype {
     }
 
     fn ty(self, ty: &mut Type) {
-        if *ty == Type::Int(self.from) {
+        if ty == self.from {
             *ty = Type::Int(self.to);
         }
     }
 
     fn operand(self, operand: &mut Operand) {
         match (operand.as_signed(), &mut operand.value) {
-            (Some(number), _) if operand.ty == Type::Int(self.from) => {
+            (Some(number), _) if operand.ty == *self.from => {
                 *operand = Operand::int(self.to, number)
+            }
+            (_, &mut Value::Float(bits)) if operand.ty == *self.from => {
+                *operand = Operand::int(self.to, f64::from_bits(bits) as i128)
             }
             (_, Value::Global(name)) => self.intrinsic(name),
             _ => self.ty(&mut operand.ty),
@@ -109,7 +138,7 @@ impl Retype {
     /// An overloaded intrinsic carries its types in its name.
     fn intrinsic(self, name: &mut Name) {
         let stem =
-            name.strip_suffix(&format!(".i{}", self.from)).filter(|stem| stem.starts_with("llvm."));
+            name.strip_suffix(&format!(".{}", self.from)).filter(|stem| stem.starts_with("llvm."));
         if let Some(stem) = stem {
             *name = format!("{stem}.i{}", self.to).into();
         }

@@ -224,7 +224,7 @@ pub(super) fn return_other(context: &mut Context) -> Vec<Edit> {
         for (at, inst) in function.insts() {
             let site = Site { function: id, at };
             match &inst.op {
-                Op::Ret(Some(_)) => {
+                Op::Ret(_) => {
                     let values = scope.visible(at).filter(is_number).take(RETURNED);
                     edits.extend(
                         values.map(|it| edit(move |subject| set_result(subject, id, Some(&it)))),

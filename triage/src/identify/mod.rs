@@ -92,19 +92,23 @@ impl Triager {
     ) -> Result<Evidence, Error> {
         let FailingCase { case, found } = failing;
         let stale_maker = if reduced { self.stale_maker(case, &fault, limits)? } else { None };
-        let culprit = stale_maker.unwrap_or_else(|| fault.pass.clone());
+        // What the victim makes of a stale analysis is chance, so the evidence ends before it.
+        let (culprit, up_to_culprit) = match stale_maker {
+            Some((culprit, pipeline)) => (culprit, Case { pipeline, ..case.clone() }),
+            None => (fault.pass.clone(), case.clone()),
+        };
         let mut required_features = features::of_command(case, &culprit);
         required_features.extend(features::of_program(failing));
         required_features.extend(reduced.then(|| features::of_run(failing)).flatten());
         let workers = self.workers()?;
-        let is_traced = reduced && fault.kind != Kind::Hang;
+        let is_traced = reduced && (fault.kind != Kind::Hang || culprit != fault.pass);
         Ok(Evidence {
             build: workers.build().to_owned(),
             required_features,
             written: features::written(&found.before, found.after.as_ref()),
             edited: features::edited(&found.before, found.after.as_ref()),
             outline: features::outline(&case.program),
-            code: is_traced.then(|| workers.code(case, &culprit, limits)).flatten(),
+            code: is_traced.then(|| workers.code(&up_to_culprit, &culprit, limits)).flatten(),
             answers: workers.answers(
                 if reduced { Asking::All } else { Asking::Near },
                 case,
@@ -117,7 +121,8 @@ impl Triager {
         })
     }
 
-    /// The earlier pass that the fault needs only for what it leaves in the cached analyses.
+    /// The earlier pass that the fault needs only for what it leaves in the cached analyses, and the
+    /// pipeline up to it.
     ///
     /// The reducer has tried to start from the IR after it, so what is needed is not in the IR. If the fault
     /// goes once the analyses are dropped after that pass, the pass changed the IR and kept them.
@@ -126,9 +131,9 @@ impl Triager {
         case: &Case,
         fault: &Fault,
         limits: Limits,
-    ) -> Result<Option<Name>, Error> {
-        let is_victim_kind =
-            matches!(fault.kind, Kind::Crash | Kind::Hang | Kind::InvalidIr | Kind::Miscompile);
+    ) -> Result<Option<(Name, Pipeline)>, Error> {
+        use Kind::*;
+        let is_victim_kind = matches!(fault.kind, Crash | Hang | InvalidIr | Miscompile | Lcssa);
         let limits = if fault.kind == Kind::Hang { hang_limits(limits) } else { limits };
         let whole = case.pipeline.spelled_out(|name| self.examiner.llvm().level_of(name));
         let passes = whole.passes();
@@ -145,11 +150,11 @@ impl Triager {
             [true, false].map(|side| keep_passes(&whole, |at| (at <= first) == side));
         let drop_analyses =
             Element::adaptor("function", vec![Element::with_params("invalidate", "all")]);
-        let elements = [before.elements, vec![drop_analyses], after.elements].concat();
+        let elements = [before.elements.clone(), vec![drop_analyses], after.elements].concat();
         let parted = Case { pipeline: Pipeline { elements }, ..case.clone() };
         let is_cured = matches!(self.examiner.shows(&parted, fault, limits), Showing::Absent);
         log::debug!("{}: the {} is gone: {is_cured}", parted.pipeline, fault.kind);
-        Ok(is_cured.then(|| passes[first].name.as_str().into()))
+        Ok(is_cured.then(|| (passes[first].name.as_str().into(), before)))
     }
 
     /// What this LLVM does with a stored reproducer; `None` unless it still fails.
