@@ -51,6 +51,14 @@ pub enum Feature {
     Operation(String),
     /// On the failing input an `nsw` or `nuw` makes poison, though the source is defined.
     UnusedPoison,
+    /// On the failing input some value is poison, though the source is defined.
+    Poison,
+    /// On the failing input a store and another access share some of their bytes, but not all.
+    PartialOverlap,
+    /// The failing input goes past a loop.
+    SkippedLoop,
+    /// On the failing input the source never ends.
+    EndlessRun,
     /// The failing input goes round a loop so often that a narrow counter would wrap, and then ends.
     LongRun,
     /// A cycle with two entries.
@@ -78,6 +86,10 @@ impl fmt::Display for Feature {
                 f.write_str(name)
             }
             Feature::UnusedPoison => f.write_str("unused poison from a wrap flag"),
+            Feature::Poison => f.write_str("a poison value"),
+            Feature::PartialOverlap => f.write_str("accesses that overlap in part"),
+            Feature::SkippedLoop => f.write_str("a loop that is skipped"),
+            Feature::EndlessRun => f.write_str("an endless loop"),
             Feature::LongRun => f.write_str("many iterations"),
             Feature::Irreducible => f.write_str("an irreducible cycle"),
         }

@@ -39,6 +39,8 @@ const ODD_CONSTANT: usize = 40;
 const FOLDABLE: usize = 4;
 /// A loop usually tests its counter's next value, which takes a larger constant.
 const TEST_OF_PHI: usize = 3;
+/// LLVM writes the constant of a comparison last, whichever predicate that takes.
+const CONSTANT_FIRST: usize = PREDICATES.len() + TEST_OF_PHI;
 
 impl Cost {
     pub fn of(subject: &Subject) -> Cost {
@@ -119,7 +121,11 @@ fn inst(function: &Function, inst: &Inst) -> usize {
         Op::Binary { op: BinOp::Add | BinOp::FAdd, .. } | Op::Cast { op: CastOp::ZExt, .. } => 0,
         Op::Binary { op: BinOp::Mul | BinOp::UDiv, .. } | Op::Cast { .. } => 1,
         Op::Binary { .. } => 2,
-        Op::ICmp { pred, .. } => PREDICATES.iter().position(|it| it == pred).unwrap_or(0),
+        Op::ICmp { pred, lhs, rhs } => {
+            let is_reversed = lhs.as_local().is_none() && rhs.as_local().is_some();
+            PREDICATES.iter().position(|it| it == pred).unwrap_or(0)
+                + if is_reversed { CONSTANT_FIRST } else { 0 }
+        }
         Op::Load { ptr, access: how, .. } | Op::Store { ptr, access: how, .. } => {
             address(ptr) + access(how)
         }

@@ -167,7 +167,7 @@ impl Triager {
             request.limits,
         )?);
         self.triage.spend(gathering);
-        let ends = !matches!(fault.kind, Kind::Crash | Kind::Hang);
+        let ends = !matches!(reduced.fault.kind, Kind::Crash | Kind::Hang);
         let run =
             || self.examiner.runner().run_as(&command::probed(shown), Mode::Usual, request.limits);
         let (trace, instructions) =

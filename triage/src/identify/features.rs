@@ -3,8 +3,8 @@
 //! Whatever the reducer could not take out, the bug needs. Everyday things are left out, since they vary
 //! with the local minimum in which the reducer ended, and would split one bug over many folders.
 
+use super::run;
 use crate::FailingCase;
-use crate::reduce::observe;
 use backedge_case::{Case, Program, passes};
 use backedge_finding::Feature;
 use backedge_ir::{Analyses, BinOp, Flags, Function, Inst, Md, Module, Op, Type};
@@ -13,9 +13,6 @@ use std::collections::BTreeSet;
 /// Any of these may only be what lets SCEV count a loop, or what makes a wrong value show.
 const EVERYDAY_FLAGS: Flags =
     Flags::NSW.union(Flags::NUW).union(Flags::NUSW).union(Flags::INBOUNDS).union(Flags::NNEG);
-
-/// Half the range of the narrowest counter.
-const MANY_ITERATIONS: u64 = 127;
 
 const EVERYDAY_CALLS: [&str; 5] = ["smin", "smax", "umin", "umax", "dbg"];
 
@@ -54,15 +51,15 @@ pub(crate) fn of_program(FailingCase { case, found }: &FailingCase) -> BTreeSet<
         features.extend(module.definitions().any(is_irreducible).then_some(Feature::Irreducible));
     }
     if let Some((input, module)) = found.violation.input.as_ref().zip(case.program.module().ok()) {
-        features.extend(observe::wraps_to_poison(module, input).then_some(Feature::UnusedPoison));
+        features.extend(run::of_values(module, input));
     }
     features
 }
 
-/// What only a reduced case tells by its run: nearly any case may run long, but few need to.
-pub(crate) fn of_run(FailingCase { case, found }: &FailingCase) -> Option<Feature> {
-    let (input, module) = found.violation.input.as_ref().zip(case.program.module().ok())?;
-    (observe::most_iterations(module, input)? >= MANY_ITERATIONS).then_some(Feature::LongRun)
+/// What only a reduced case tells by its run.
+pub(crate) fn of_run(FailingCase { case, found }: &FailingCase) -> Vec<Feature> {
+    let both = found.violation.input.as_ref().zip(case.program.module().ok());
+    both.into_iter().flat_map(|(input, module)| run::of_course(module, input)).collect()
 }
 
 fn insts(module: &Module) -> impl Iterator<Item = &Inst> {
@@ -225,17 +222,6 @@ mod tests {
             ["the pass q", "<n>", "exact", "division"]
         );
         assert_eq!(features("p", "%a = add nuw i8 %i, -1"), ["unused poison from a wrap flag"]);
-    }
-
-    #[test]
-    fn a_run_is_long_once_a_narrow_counter_could_wrap() {
-        let iterations = |bound: &str| {
-            let program = Program::from_text(program("").text().replace("ult i8 %n, 3", bound));
-            observe::most_iterations(program.module().unwrap(), &Input::call("f", Vec::new()))
-        };
-        assert!(iterations("ne i8 %n, 0") >= Some(MANY_ITERATIONS));
-        assert_eq!(iterations("ne i8 %n, 4"), Some(2));
-        assert_eq!(iterations("uge i8 %n, 0"), None);
     }
 
     #[test]

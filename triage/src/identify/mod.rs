@@ -4,17 +4,16 @@
 //! build, and a bug that is fixed there matches nothing.
 
 pub(crate) mod features;
+mod run;
+mod stale;
 
 use crate::builds::Asking;
 use crate::reduce::hang_limits;
 use crate::{Error, FailingCase, Triager, locked};
-use backedge_case::{Case, Element, Pipeline, Program};
-use backedge_driver::{Limits, Mode};
-use backedge_examine::Showing;
+use backedge_case::{Case, Program};
+use backedge_driver::Limits;
 use backedge_finding::{Evidence, Known, KnownFinding, Likeness, Reproducer, Standing};
-use backedge_ir::Name;
 use backedge_oracle::{Fault, Kind};
-use backedge_reduce::keep_passes;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -99,7 +98,7 @@ impl Triager {
         };
         let mut required_features = features::of_command(case, &culprit);
         required_features.extend(features::of_program(failing));
-        required_features.extend(reduced.then(|| features::of_run(failing)).flatten());
+        required_features.extend(if reduced { features::of_run(failing) } else { Vec::new() });
         let workers = self.workers()?;
         let is_traced = reduced && (fault.kind != Kind::Hang || culprit != fault.pass);
         Ok(Evidence {
@@ -119,42 +118,6 @@ impl Triager {
             culprit,
             reduced,
         })
-    }
-
-    /// The earlier pass that the fault needs only for what it leaves in the cached analyses, and the
-    /// pipeline up to it.
-    ///
-    /// The reducer has tried to start from the IR after it, so what is needed is not in the IR. If the fault
-    /// goes once the analyses are dropped after that pass, the pass changed the IR and kept them.
-    fn stale_maker(
-        &mut self,
-        case: &Case,
-        fault: &Fault,
-        limits: Limits,
-    ) -> Result<Option<(Name, Pipeline)>, Error> {
-        use Kind::*;
-        let is_victim_kind = matches!(fault.kind, Crash | Hang | InvalidIr | Miscompile | Lcssa);
-        let limits = if fault.kind == Kind::Hang { hang_limits(limits) } else { limits };
-        let whole = case.pipeline.spelled_out(|name| self.examiner.llvm().level_of(name));
-        let passes = whole.passes();
-        if !is_victim_kind || passes.len() < 2 {
-            return Ok(None);
-        }
-        let trace = self.examiner.runner().run_as(case, Mode::Usual, limits)?;
-        let changed = |name: &str| trace.steps.iter().any(|it| it.pass == name && it.changed());
-        let earlier = passes.iter().take_while(|pass| pass.name != fault.pass);
-        let Some(first) = earlier.into_iter().position(|pass| changed(&pass.name)) else {
-            return Ok(None);
-        };
-        let [before, after] =
-            [true, false].map(|side| keep_passes(&whole, |at| (at <= first) == side));
-        let drop_analyses =
-            Element::adaptor("function", vec![Element::with_params("invalidate", "all")]);
-        let elements = [before.elements.clone(), vec![drop_analyses], after.elements].concat();
-        let parted = Case { pipeline: Pipeline { elements }, ..case.clone() };
-        let is_cured = matches!(self.examiner.shows(&parted, fault, limits), Showing::Absent);
-        log::debug!("{}: the {} is gone: {is_cured}", parted.pipeline, fault.kind);
-        Ok(is_cured.then(|| (passes[first].name.as_str().into(), before)))
     }
 
     /// What this LLVM does with a stored reproducer; `None` unless it still fails.

@@ -10,7 +10,7 @@ use backedge_driver::{Limits, Mode};
 use backedge_examine::{Examiner, Found, Showing};
 use backedge_finding::{Answer, Feature};
 use backedge_interp::Misbehaviour;
-use backedge_oracle::{Fault, Kind, Symptom};
+use backedge_oracle::{Fault, Kind, Symptom, Violation};
 use backedge_reduce::{Judge, Observed, Ruling};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ pub(super) struct SameBug<'a> {
     pub examiner: &'a mut Examiner,
     pub workers: &'a mut Workers,
     pub limits: Limits,
-    /// Its symptom changes if poison turns out to hide a wrong value.
+    /// It changes if poison turns out to hide a wrong value, or invalid IR a dangling pointer.
     pub fault: Fault,
     /// That of the best case so far, which no candidate may fall below.
     pub merit: Merit,
@@ -78,6 +78,16 @@ impl SameBug<'_> {
             && found.violation.pass == self.fault.pass
     }
 
+    /// Whether the pass was given the very IR that it made invalid before, and now ends in another way. Then
+    /// it leaves a dangling pointer, and what shows is whatever the heap has there.
+    fn ends_by_chance(&self, found: &Found) -> bool {
+        let Outcome { history, last, .. } = &self.outcome;
+        self.fault.kind == Kind::InvalidIr
+            && matches!(found.violation.kind, Kind::InvalidIr | Kind::Crash)
+            && found.violation.pass == self.fault.pass
+            && history.last().or(last.as_ref()).is_some_and(|it| it.found.before == found.before)
+    }
+
     fn is_in_bounds(&mut self, candidate: &FailingCase) -> bool {
         let Bounds { features, passed_by, .. } = &self.bounds;
         let mut answers =
@@ -94,6 +104,7 @@ impl Judge for SameBug<'_> {
             Showing::Other(found) if self.unmasks(&found) => {
                 (*found, Merit { visibility: Visibility::Termination, ..self.merit })
             }
+            Showing::Other(found) if self.ends_by_chance(&found) => (*found, self.merit),
             _ => return Ruling::NotInteresting,
         };
         let input = found.violation.input.clone();
@@ -114,7 +125,8 @@ impl Judge for SameBug<'_> {
             self.outcome.slipped.get_or_insert(candidate);
             return Ruling::NotInteresting;
         }
-        (self.merit, self.fault.symptom) = (merit, Some(candidate.found.violation.symptom.clone()));
+        let Violation { kind, symptom, .. } = &candidate.found.violation;
+        (self.merit, self.fault.kind, self.fault.symptom) = (merit, *kind, Some(symptom.clone()));
         self.outcome.last = Some(candidate);
         input.map_or(Ruling::Fails, |input| Ruling::FailsOn(Box::new(input)))
     }

@@ -141,9 +141,11 @@ impl Triager {
             // If the smallest case ends, the time grows with the size, and a larger one may be only slow.
             let is_suspect = fault.kind == Kind::Hang && back > 1;
             let limits = if is_suspect { patient(request.limits) } else { request.limits };
-            if self.confirm(best, limits)?.is_some() {
-                let fault =
-                    Fault { symptom: Some(best.found.violation.symptom.clone()), ..fault.clone() };
+            if let Some(confirmed) = self.confirm(best, limits)? {
+                let fault = match confirmed.kind == fault.kind {
+                    true => Fault { symptom: confirmed.symptom, ..fault.clone() },
+                    false => confirmed,
+                };
                 let earlier = larger_and_larger(&history[..=history.len() - back]);
                 return Ok(Reduced {
                     best: best.clone(),

@@ -2,9 +2,7 @@
 
 use backedge_case::Case;
 use backedge_interp::{Machine, Observer, Options, Outcome, Scalar, invent_inputs};
-use backedge_ir::{
-    BlockId, Flags, FloatKind, FuncId, Input, InstRef, Module, Name, Op, Operand, Type, Value,
-};
+use backedge_ir::{BlockId, FloatKind, FuncId, Input, InstRef, Module, Name, Operand, Type, Value};
 use backedge_reduce::Observed;
 use std::collections::BTreeMap;
 
@@ -105,48 +103,4 @@ pub(crate) fn answers(module: &Module, input: &Input) -> BTreeMap<Name, Operand>
     let mut answers = Answers(module, BTreeMap::new());
     Machine::new(module).observe(input, &options(), &mut answers);
     answers.1
-}
-
-/// Whether, on `input`, an `nsw` or an `nuw` turns values into poison.
-pub(crate) fn wraps_to_poison(module: &Module, input: &Input) -> bool {
-    struct Wraps<'a>(&'a Module, bool);
-
-    impl Observer for Wraps<'_> {
-        fn wants_instructions(&self) -> bool {
-            true
-        }
-
-        fn instruction(
-            &mut self,
-            id: FuncId,
-            at: InstRef,
-            operands: &[Scalar],
-            result: Option<Scalar>,
-        ) {
-            let inst = self.0.functions[id].inst(at);
-            self.1 |= matches!(inst.op, Op::Binary { .. })
-                && inst.flags.intersects(Flags::NSW | Flags::NUW)
-                && result.is_some_and(|it| it.poison)
-                && !operands.iter().any(|it| it.poison);
-        }
-    }
-
-    let mut wraps = Wraps(module, false);
-    Machine::new(module).observe(input, &options(), &mut wraps);
-    wraps.1
-}
-
-/// How often the run on `input` takes its commonest edge, if it ends.
-pub(crate) fn most_iterations(module: &Module, input: &Input) -> Option<u64> {
-    struct Counts(BTreeMap<(FuncId, BlockId, BlockId), u64>);
-
-    impl Observer for Counts {
-        fn edge(&mut self, function: FuncId, from: BlockId, to: BlockId) {
-            *self.0.entry((function, from, to)).or_default() += 1;
-        }
-    }
-
-    let mut counts = Counts(BTreeMap::new());
-    let run = Machine::new(module).observe(input, &Options::default(), &mut counts);
-    counts.0.into_values().max().filter(|_| run.outcome == Outcome::Returned)
 }
