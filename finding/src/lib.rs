@@ -5,6 +5,7 @@
 
 mod error;
 mod evidence;
+mod feature;
 mod folder;
 mod known;
 mod likeness;
@@ -13,7 +14,8 @@ mod record;
 mod store;
 
 pub use error::{Error, write_whole};
-pub use evidence::{Answer, Code, Evidence, Feature};
+pub use evidence::{Answer, Code, Evidence};
+pub use feature::Feature;
 pub use folder::{Draft, Entry, INPUT, Reproducer, list};
 pub use known::{Known, KnownFinding};
 pub use likeness::Likeness;

@@ -24,6 +24,7 @@ mod view;
 mod violation;
 pub mod worklist;
 
+pub use backedge_interp::Misbehaviour;
 pub use fault::{Fault, Site};
 pub use kind::{Kind, Severity, UnknownKind};
 pub use symptom::Symptom;

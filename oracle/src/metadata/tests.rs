@@ -289,3 +289,54 @@ fn clones_are_judged_each_by_its_own_properties() {
     };
     assert_eq!(judge_tagged(&source, gut), []);
 }
+
+#[test]
+fn instructions_that_change_loops_move_no_property_while_every_edge_stays() {
+    let source = tag(&program(&[], &[NOTE]));
+    let exchange = |module: &mut Module| {
+        let function = &mut module.functions[0];
+        let [inner, last] = ["inner", "last"].map(|it| function.block_by_label(it).unwrap());
+        for (here, there) in [(0, 0), (1, 1), (2, 1), (3, 2), (4, 3)] {
+            let places = [(inner, here), (last, there)];
+            let lines = places
+                .map(|(block, at)| function.blocks[block].insts[at].attachment("dbg").unwrap());
+            for ((block, at), line) in places.into_iter().zip(lines.into_iter().rev()) {
+                function.blocks[block].insts[at].attach("dbg", line);
+            }
+        }
+    };
+    assert_eq!(judge_tagged(&source, exchange), []);
+    let also_turn_a_branch = |module: &mut Module| {
+        exchange(module);
+        let Op::CondBr { if_true, if_false, .. } = &mut latch(module, "last").op else { panic!() };
+        std::mem::swap(if_true, if_false);
+    };
+    assert_eq!(judge_tagged(&source, also_turn_a_branch), [Kind::MetadataMoved]);
+    assert_eq!(judge_tagged(&source, |it| strip(it, "inner")), [Kind::MetadataDropped]);
+}
+
+#[test]
+fn a_new_latch_needs_the_id_unless_it_may_be_an_edge_of_an_irreducible_cycle() {
+    let with_new_latch = |entry: &str| {
+        let text = format!(
+            "define void @f(ptr %p, i1 %c) {{
+             e: {entry}
+             a: br i1 %c, label %b, label %h
+             b: br label %a
+             h: store i8 0, ptr %p
+                br i1 %c, label %l, label %x
+             l: store i8 1, ptr %p
+                br label %h, !llvm.loop !0
+             x: ret void
+             }}
+             !0 = distinct !{{!0, !1}}
+             !1 = !{{!\"acme.note\"}}"
+        );
+        judge_tagged(&tag(&backedge_ir::parse(&text).unwrap()), |module| {
+            let header = module.functions[0].block_by_label("h").unwrap();
+            latch(module, "x").op = Op::Br(header);
+        })
+    };
+    assert_eq!(with_new_latch("br label %a"), [Kind::MetadataDropped]);
+    assert_eq!(with_new_latch("br i1 %c, label %a, label %b"), []);
+}

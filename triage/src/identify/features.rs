@@ -6,8 +6,10 @@
 use super::run;
 use crate::FailingCase;
 use backedge_case::{Case, Program, passes};
+use backedge_examine::Found;
 use backedge_finding::Feature;
-use backedge_ir::{Analyses, BinOp, Flags, Function, Inst, Md, Module, Op, Type};
+use backedge_ir::{Analyses, BinOp, Flags, Function, Inst, Md, Module, Op, Operand, Type};
+use backedge_oracle::Kind;
 use std::collections::BTreeSet;
 
 /// Any of these may only be what lets SCEV count a loop, or what makes a wrong value show.
@@ -42,9 +44,9 @@ pub(crate) fn of_command(case: &Case, culprit: &str) -> BTreeSet<Feature> {
     flags.chain(params).chain(others.map(|pass| Feature::Pass(pass.name.to_string()))).collect()
 }
 
-/// The features of the program, both as written and as the blamed pass was given it.
+/// The features of the program, both as written and as the blamed pass was given it, and of its fault.
 pub(crate) fn of_program(FailingCase { case, found }: &FailingCase) -> BTreeSet<Feature> {
-    let mut features = BTreeSet::new();
+    let mut features = BTreeSet::from_iter(bad_use(found));
     for module in [&case.program, &found.before].into_iter().filter_map(|it| it.module().ok()) {
         features.extend(insts(module).flat_map(|inst| of_inst(module, inst)));
         let is_irreducible = |(_, function)| Analyses::new(function).is_irreducible();
@@ -73,7 +75,7 @@ fn of_inst(module: &Module, inst: &Inst) -> Vec<Feature> {
             false => name.to_lowercase(),
         })
     });
-    let mut features = Vec::from_iter(flags.chain(operation(inst).map(Feature::Operation)));
+    let mut features = Vec::from_iter(flags.chain(operation(inst)));
     for attached in inst.metadata.iter().filter(|it| it.kind != "dbg") {
         let property = |item: &Md| match item {
             Md::Ref(id) => module.metadata.get(id)?.name(),
@@ -91,33 +93,58 @@ fn of_inst(module: &Module, inst: &Inst) -> Vec<Feature> {
 }
 
 /// The sort of `inst`, unless nearly every loop has that sort.
-fn operation(inst: &Inst) -> Option<String> {
+fn operation(inst: &Inst) -> Option<Feature> {
     use BinOp::*;
-    let sort = match &inst.op {
-        Op::Binary { op: UDiv | SDiv | URem | SRem, .. } => "division",
+    let (operation, barrier) = (
+        |sort: &str| Feature::Operation(sort.to_owned()),
+        |sort: &str| Feature::Barrier(sort.to_owned()),
+    );
+    Some(match &inst.op {
+        Op::Binary { op: UDiv | SDiv | URem | SRem, .. } => operation("division"),
         Op::Binary { lhs, .. } | Op::FCmp { lhs, .. }
             if matches!(lhs.ty.scalar(), Type::Float(_)) =>
         {
-            "floats"
+            operation("floats")
         }
         Op::Load { access, .. } | Op::Store { access, .. }
             if access.volatile || access.ordering.is_some() =>
         {
-            "ordered access"
+            barrier("ordered access")
         }
-        Op::Call(call) => {
-            intrinsic_family(call.callee_name()?).filter(|it| !EVERYDAY_CALLS.contains(it))?
-        }
-        Op::Freeze(_)
-        | Op::Switch { .. }
-        | Op::Invoke { .. }
+        Op::Call(call) => operation(
+            intrinsic_family(call.callee_name()?).filter(|it| !EVERYDAY_CALLS.contains(it))?,
+        ),
+        Op::Freeze(_) | Op::Switch { .. } => operation(inst.op.opcode()),
+        Op::Invoke { .. }
         | Op::IndirectBr { .. }
         | Op::CallBr { .. }
         | Op::AtomicRmw { .. }
-        | Op::CmpXchg { .. } => inst.op.opcode(),
+        | Op::CmpXchg { .. } => barrier(inst.op.opcode()),
         _ => return None,
+    })
+}
+
+/// Where the use stands that breaks LCSSA form or dominance. A pass rewires phis in other code than it
+/// writes instructions in.
+fn bad_use(Found { violation, after, .. }: &Found) -> Option<Feature> {
+    let (Kind::Lcssa | Kind::InvalidIr, [value], [_, block]) =
+        (violation.kind, &violation.marks.values[..], &violation.marks.blocks[..])
+    else {
+        return None;
     };
-    Some(sort.to_owned())
+    let is_in_phi = |function: &Function| {
+        let is_value = |operand: &&Operand| {
+            operand.as_local().is_some_and(|it| function.local_label(it).to_string() == *value)
+        };
+        let phis = function.block_by_label(block).map_or(&[][..], |it| function.blocks[it].phis());
+        phis.iter().any(|phi| phi.op.operands().iter().any(is_value))
+    };
+    let mut functions = after.as_ref()?.module().ok()?.functions.iter();
+    let is_blamed = |it: &Function| violation.function.as_ref().is_none_or(|name| *name == it.name);
+    Some(match functions.any(|it| is_blamed(it) && is_in_phi(it)) {
+        true => Feature::BadUseInPhi,
+        false => Feature::BadUseOutsidePhi,
+    })
 }
 
 /// `masked` for `llvm.masked.load.v4i32`.
@@ -177,9 +204,8 @@ pub(crate) fn outline(program: &Program) -> BTreeSet<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use backedge_examine::Found;
     use backedge_ir::Input;
-    use backedge_oracle::{Kind, Symptom, Violation};
+    use backedge_oracle::{Marks, Symptom, Violation};
 
     fn program(body: &str) -> Program {
         Program::from_text(format!(
@@ -222,6 +248,26 @@ mod tests {
             ["the pass q", "<n>", "exact", "division"]
         );
         assert_eq!(features("p", "%a = add nuw i8 %i, -1"), ["unused poison from a wrap flag"]);
+    }
+
+    #[test]
+    fn a_bad_use_is_told_by_whether_a_phi_has_it() {
+        let place = |value: &str| {
+            let marks = Marks {
+                values: vec![value.into()],
+                blocks: vec!["h".into(); 2],
+                ..Marks::default()
+            };
+            let violation =
+                Violation { marks, ..Violation::new(Kind::Lcssa, "p", Symptom::Exit, "") };
+            let (probed, probe_flags, is_confirmed_hang) = Default::default();
+            let (before, after) = (program(""), Some(program("")));
+            bad_use(&Found { violation, before, after, probed, probe_flags, is_confirmed_hang })
+        };
+        assert_eq!(
+            [place("n"), place("i")],
+            [Some(Feature::BadUseInPhi), Some(Feature::BadUseOutsidePhi)]
+        );
     }
 
     #[test]

@@ -12,7 +12,7 @@ use crate::reduce::hang_limits;
 use crate::{Error, FailingCase, Triager, locked};
 use backedge_case::{Case, Program};
 use backedge_driver::Limits;
-use backedge_finding::{Evidence, Known, KnownFinding, Likeness, Reproducer, Standing};
+use backedge_finding::{Evidence, Feature, Known, KnownFinding, Likeness, Reproducer, Standing};
 use backedge_oracle::{Fault, Kind};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -42,7 +42,9 @@ pub(crate) fn compare_with_known(
     }
     let Some(own) = evidence else { return Ok(Standing::default()) };
     let is_candidate = |stored: &&Reproducer| {
-        stored.fault.kind == own.fault.kind && may_be_related(stored, &own.fault, &own.culprit)
+        let has_victim = own.has_victim() && stored.case.pipeline.passes().len() > 1;
+        (has_victim || stored.fault.kind == own.fault.kind)
+            && may_be_related(stored, &own.fault, &own.culprit)
     };
     // Each stored reproducer has to be run, so those that were recorded with the same features come first.
     let features = Vec::from_iter(own.required_features.iter().map(ToString::to_string));
@@ -92,11 +94,12 @@ impl Triager {
         let FailingCase { case, found } = failing;
         let stale_maker = if reduced { self.stale_maker(case, &fault, limits)? } else { None };
         // What the victim makes of a stale analysis is chance, so the evidence ends before it.
-        let (culprit, up_to_culprit) = match stale_maker {
-            Some((culprit, pipeline)) => (culprit, Case { pipeline, ..case.clone() }),
-            None => (fault.pass.clone(), case.clone()),
+        let (culprit, up_to_culprit, stale) = match stale_maker {
+            Some(it) => (it.pass, Case { pipeline: it.pipeline, ..case.clone() }, it.analysis),
+            None => (fault.pass.clone(), case.clone(), None),
         };
         let mut required_features = features::of_command(case, &culprit);
+        required_features.extend(stale.map(|analysis| Feature::Stale(analysis.to_owned())));
         required_features.extend(features::of_program(failing));
         required_features.extend(if reduced { features::of_run(failing) } else { Vec::new() });
         let workers = self.workers()?;

@@ -18,7 +18,7 @@ pub(super) struct SameBug<'a> {
     pub examiner: &'a mut Examiner,
     pub workers: &'a mut Workers,
     pub limits: Limits,
-    /// It changes if poison turns out to hide a wrong value, or invalid IR a dangling pointer.
+    /// It changes if a candidate shows the same mistake more plainly.
     pub fault: Fault,
     /// That of the best case so far, which no candidate may fall below.
     pub merit: Merit,
@@ -78,6 +78,14 @@ impl SameBug<'_> {
             && found.violation.pass == self.fault.pass
     }
 
+    /// Whether the wrong value, which no processor would show, is poison that got into memory or an assumption.
+    fn is_only_poison(&self, found: &Found) -> bool {
+        self.fault.symptom == Some(Symptom::Misbehaves(Misbehaviour::WrongValue))
+            && self.merit.visibility == Visibility::Latent
+            && found.violation.symptom == Symptom::Misbehaves(Misbehaviour::NewPoison)
+            && found.violation.pass == self.fault.pass
+    }
+
     /// Whether the pass was given the very IR that it made invalid before, and now ends in another way. Then
     /// it leaves a dangling pointer, and what shows is whatever the heap has there.
     fn ends_by_chance(&self, found: &Found) -> bool {
@@ -104,7 +112,9 @@ impl Judge for SameBug<'_> {
             Showing::Other(found) if self.unmasks(&found) => {
                 (*found, Merit { visibility: Visibility::Termination, ..self.merit })
             }
-            Showing::Other(found) if self.ends_by_chance(&found) => (*found, self.merit),
+            Showing::Other(found) if self.is_only_poison(&found) || self.ends_by_chance(&found) => {
+                (*found, self.merit)
+            }
             _ => return Ruling::NotInteresting,
         };
         let input = found.violation.input.clone();
