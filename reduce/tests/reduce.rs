@@ -182,6 +182,39 @@ fn an_invoke_and_a_memcpy_stay_only_if_the_predicate_needs_them() {
 }
 
 #[test]
+fn one_loop_comes_out_the_same_however_its_test_and_its_data_are_written() {
+    let reduced = |test: &str, arms: &str, data: &str| {
+        let text = format!(
+            "define void @f(ptr %p, i16 %m, i32 %k) {{
+             e: br label %h
+             h: %i = phi i32 [ 0, %e ], [ %n, %h ]
+                store {data}, ptr %p
+                %n = add i32 %i, 1
+                %c = icmp {test}
+                br i1 %c, {arms}
+             x: ret void
+             }}"
+        );
+        // Whichever of the spellings of one loop of five iterations it is.
+        let mut fails = |case: &Case| {
+            let has = |words: &str| case.program.text().contains(words);
+            let (leaves, stays) = (has("%c, label %x, label %h"), has("%c, label %h, label %x"));
+            let tests = |pred: &str| {
+                ["%n, 5", "%i, 4", "5, %n"].iter().any(|it| has(&format!("icmp {pred} i32 {it}")))
+            };
+            has("store ")
+                && has("[ %n, %h ]")
+                && has("%n = add i32 %i, 1")
+                && (leaves && tests("eq") || stays && tests("ne"))
+        };
+        reduce(&case(&text), &mut fails, 2000).unwrap().case.program.text().to_owned()
+    };
+    let plain = reduced("eq i32 %n, 5", "label %x, label %h", "i32 0");
+    assert_eq!(reduced("ne i32 %i, 4", "label %h, label %x", "double 0.0"), plain);
+    assert_eq!(reduced("ne i32 5, %n", "label %h, label %x", "float 1.0"), plain);
+}
+
+#[test]
 fn a_predicate_that_says_nothing_of_the_program_is_refused() {
     assert!(matches!(reduce(&case(NEST), &mut |_: &Case| false, 10), Err(Error::DoesNotFail)));
     assert!(matches!(reduce(&case(NEST), &mut |_: &Case| true, 10), Err(Error::AlwaysFails)));

@@ -1,5 +1,7 @@
 use crate::{NEST, PIPELINES, TOOLCHAIN, assert_same, case, runner};
-use backedge_driver::{Coverage, Runner};
+use backedge_driver::coverage::{BlockList, Tracer};
+use backedge_driver::{Coverage, Limits, Llvm, Runner};
+use std::collections::BTreeSet;
 
 fn covering(coverage: &Coverage) -> Runner {
     let mut runner = runner();
@@ -34,6 +36,25 @@ fn a_block_shows_once_and_in_the_pass_that_ran() {
     assert!(second.take_new_blocks().len() < new.len() / 10);
     second.run(&case(NEST, "loop-vectorize", &[])).unwrap();
     assert!(second.take_new_blocks().len() > 1000 && first.take_new_blocks().is_empty());
+}
+
+#[test]
+#[ignore = "needs LLVM 22, whose library is stripped"]
+fn the_blocks_of_a_case_do_not_depend_on_the_flags_of_the_one_before() {
+    let llvm = Llvm::find(Some("22"), &[]).unwrap().through_library().unwrap();
+    let mut tracer = Tracer::new(&llvm, BlockList::of(&llvm).unwrap().into()).unwrap();
+    let plain = case(NEST, "loop(loop-deletion)", &[]);
+    let mut components_after = |before: &[&str]| {
+        tracer.run(&case(NEST, "loop(loop-deletion)", before), Limits::default()).unwrap();
+        let blocks = tracer.blocks_for_program(&plain, Limits::default()).unwrap();
+        let BlockList { functions, blocks: listed, .. } = tracer.list();
+        let component =
+            |it: &u32| functions[listed[*it as usize].function as usize].component.clone();
+        BTreeSet::from_iter(blocks.iter().map(component))
+    };
+    let alone = components_after(&[]);
+    assert!(alone.contains("loop-deletion"));
+    assert_eq!(components_after(&["-unroll-count=2"]), alone);
 }
 
 #[test]

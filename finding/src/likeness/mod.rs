@@ -48,7 +48,7 @@ const SPARE_BLOCKS: usize = 8;
 const PLAIN: Tolerance = Tolerance { extra: 2, missing: 2 };
 /// One case alone does not tell which of its blocks the bug needs, and a simpler one takes fewer paths.
 const PLAIN_WITH_ONE: Tolerance = Tolerance { missing: 15, ..PLAIN };
-/// Where a feature or a rare symptom agrees too.
+/// Where a feature, a rare symptom or the edit that lost a form agrees too.
 const BACKED: Tolerance = Tolerance { extra: 20, missing: 10 };
 /// Where a flag or a parameter differs, which then only steers the case into the same code.
 const STEERED: Tolerance = Tolerance { extra: 1, missing: 1 };
@@ -94,14 +94,15 @@ impl Evidence {
                 && !it.is_placed()
                 && (it.fault.severity, it.has_victim()) == (self.fault.severity, self.has_victim())
                 && !Answer::part(&self.answers, &it.answers)
-                && self.code_and_that_of(it).is_some()
+                && (self.code_and_that_of(it).is_some() || self.code.is_none() && it.code.is_none())
+                && (!self.is_of_upkeep() || self.adds_branch() == it.adds_branch())
                 && needed.all(|it| it.may_be_incidental() || own.contains(it))
         };
         let peers = Vec::from_iter(of_one_bug.iter().filter(is_peer).copied());
         self.reduced
             && peers.len() > 1
             && peers.iter().any(|it| self.shows_as(it))
-            && self.fits(&peers)
+            && if self.code.is_some() { self.fits(&peers) } else { self.is_written_like(&peers) }
     }
 
     /// A higher number for a case that a reader should compare it with first.
@@ -183,10 +184,15 @@ impl Evidence {
     /// else the pass computes for the case.
     fn is_of_upkeep(&self) -> bool {
         use Kind::*;
-        matches!(
-            self.fault.kind,
-            Lcssa | StaleDomtree | StaleLoopinfo | StaleScev | Worklist | Nondeterminism
-        )
+        !self.has_victim()
+            && matches!(
+                self.fault.kind,
+                Lcssa | StaleDomtree | StaleLoopinfo | StaleScev | Worklist | Nondeterminism
+            )
+    }
+
+    fn adds_branch(&self) -> bool {
+        self.edited.contains("+br")
     }
 
     /// Nearly any operation serves to show a warning or a fault of upkeep, so only the command tells there.
@@ -215,13 +221,13 @@ impl Evidence {
         let [own, needed] = [self, stored].map(|it| it.telling_features(tells));
         let is_warning = self.fault.kind.severity() == Severity::Warning;
         match code {
-            Some(_) if self.has_victim() || !is_warning && !self.is_of_upkeep() => {
+            Some(_) if !self.is_of_upkeep() && (self.has_victim() || !is_warning) => {
                 self.fits(&[stored])
             }
             _ if own != needed => false,
             Some((code, other)) if self.is_of_upkeep() => {
-                let [one, two] = [self, stored].map(|it| it.edited.contains("+br"));
-                one == two && one_lies_within(code, other, OUTSIDE_PERCENT_OF_UPKEEP)
+                self.adds_branch() == stored.adds_branch()
+                    && one_lies_within(code, other, OUTSIDE_PERCENT_OF_UPKEEP)
             }
             Some((code, other)) => one_lies_within(code, other, OUTSIDE_PERCENT),
             None if is_warning => true,
@@ -247,7 +253,9 @@ impl Evidence {
             .peekable();
         let tolerance = if odd.peek().is_none() {
             match peers {
-                _ if shared.peek().is_some() || self.has_rare_symptom() => BACKED,
+                _ if shared.peek().is_some() || self.has_rare_symptom() || self.is_of_upkeep() => {
+                    BACKED
+                }
                 [_] => PLAIN_WITH_ONE,
                 _ => PLAIN,
             }
@@ -267,6 +275,17 @@ impl Evidence {
             Strays::of(&own, &Vec::from_iter(peers.iter().map(|it| blocks(it))));
         let allowed = |percent: usize| SPARE_BLOCKS.max(own.len() * percent / 100);
         extra.len() <= allowed(tolerance.extra) && missing.len() <= allowed(tolerance.missing)
+    }
+
+    /// The same for a pass that cannot be traced, by its programs and its edits, with nothing to spare.
+    fn is_written_like(&self, peers: &[&Evidence]) -> bool {
+        fn texts(of: &Evidence) -> BTreeSet<&String> {
+            of.outline.iter().chain(&of.written).chain(&of.edited).collect()
+        }
+        let needed = Vec::from_iter(peers.iter().map(|it| it.telling_features(|_| true)));
+        Strays::of(&self.telling_features(|_| true), &needed).is_empty()
+            && Strays::of(&texts(self), &Vec::from_iter(peers.iter().map(|it| texts(it))))
+                .is_empty()
     }
 
     fn regressed_with(&self, other: &Evidence) -> bool {
@@ -308,6 +327,10 @@ impl<T: Ord + Copy> Strays<T> {
             extra: own.iter().copied().filter(is_unheard_of).collect(),
             missing: lacked.copied().filter(is_shared).collect(),
         }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.extra.is_empty() && self.missing.is_empty()
     }
 }
 

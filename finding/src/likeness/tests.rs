@@ -171,6 +171,9 @@ fn without_code_the_programs_must_be_alike() {
     let of = |opcode: &str| Evidence { code: None, outline: [opcode.into()].into(), ..ran(0..0) };
     assert_eq!(of("add").likeness(&of("add")), Same);
     assert_eq!(of("add").likeness(&of("mul")), Similar);
+    let both = Evidence { outline: ["add".into(), "mul".into()].into(), ..of("") };
+    assert!(both.lies_among(&[&of("add"), &of("mul")]));
+    assert!(!both.lies_among(&[&of("add"), &of("xor")]));
 }
 
 #[test]

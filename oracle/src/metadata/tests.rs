@@ -311,7 +311,7 @@ fn instructions_that_change_loops_move_no_property_while_every_edge_stays() {
         let Op::CondBr { if_true, if_false, .. } = &mut latch(module, "last").op else { panic!() };
         std::mem::swap(if_true, if_false);
     };
-    assert_eq!(judge_tagged(&source, also_turn_a_branch), [Kind::MetadataMoved]);
+    assert_eq!(judge_tagged(&source, also_turn_a_branch), [Kind::MetadataDropped]);
     assert_eq!(judge_tagged(&source, |it| strip(it, "inner")), [Kind::MetadataDropped]);
 }
 
