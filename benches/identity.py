@@ -3,15 +3,18 @@
 
 usage: identity.py BACKEDGE mutants LAB [CASES [SITE...]]
        identity.py BACKEDGE stock DIR [CASES [FUZZ OPTIONS]]
+       identity.py BACKEDGE known DIR [REPORT OPTIONS]
 
 `mutants`: each fault of mutants/mutants.tsv is one root cause. A campaign runs on the lab build with that
 fault switched on, and is given the folders of the same campaign without it as --known.
 `stock`: two campaigns with other seeds run in DIR, the second with the first as --known. Its new errors
 are listed, to be read.
+`known`: each error in DIR is a real bug, and is held against all the others.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -77,7 +80,28 @@ def stock(backedge: str, folder: str, cases: str = "60000", *options: str) -> No
     print(f"{sum(not it['known'] for it in errors)} of {len(errors)} errors are new; identity took {share:.1%} of the time")
 
 
+def known(backedge: str, folder: str, *options: str) -> None:
+    hidden = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        others, alone = Path(scratch, "others"), Path(scratch, "alone")
+        shutil.copytree(folder, others)
+        replays = run(backedge, "replay", others, *options)["replays"]
+        failing = {Path(it["dir"]).relative_to(others).parts[0] for it in replays if it["results"][0]["status"] == "fails"}
+        errors = [it for it in sorted(failing) if json.loads((others / it / "finding.json").read_text())["severity"] == "error"]
+        for name in errors:
+            alone.mkdir()
+            (others / name).rename(alone / name)
+            [row] = run(backedge, "report", alone, "--no-built-in", "--known", others, *options)["findings"]
+            if row["known"]:
+                hidden += 1
+                print(name, "is taken for", row["known_as"]["folder"], flush=True)
+            (alone / name).rename(others / name)
+            shutil.rmtree(alone)
+    print(f"{hidden} of {len(errors)} errors are taken for another")
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 4 or sys.argv[2] not in ("mutants", "stock"):
+    parts = {"mutants": mutants, "stock": stock, "known": known}
+    if len(sys.argv) < 4 or sys.argv[2] not in parts:
         sys.exit(__doc__)
-    {"mutants": mutants, "stock": stock}[sys.argv[2]](sys.argv[1], *sys.argv[3:])
+    parts[sys.argv[2]](sys.argv[1], *sys.argv[3:])

@@ -48,9 +48,12 @@ const SPARE_BLOCKS: usize = 8;
 const PLAIN: Tolerance = Tolerance { extra: 2, missing: 2 };
 /// One case alone does not tell which of its blocks the bug needs, and a simpler one takes fewer paths.
 const PLAIN_WITH_ONE: Tolerance = Tolerance { missing: 15, ..PLAIN };
+/// A run of this many blocks is mostly cost models, which take other paths for each target and type.
+const MANY_BLOCKS: usize = 4000;
+const EXTRA_PERCENT_OF_MANY: usize = 4;
 /// Where a feature, a rare symptom or the edit that lost a form agrees too.
 const BACKED: Tolerance = Tolerance { extra: 20, missing: 10 };
-/// Where a flag or a parameter differs, which then only steers the case into the same code.
+/// Where a feature differs that may only steer the case into the same code.
 const STEERED: Tolerance = Tolerance { extra: 1, missing: 1 };
 /// Of two warnings or regressions, one run need only lie within the other, but for this share of it.
 const OUTSIDE_PERCENT: usize = 20;
@@ -251,29 +254,35 @@ impl Evidence {
             .iter()
             .filter(|it| it.is_telling() && needed.iter().all(|set| set.contains(*it)))
             .peekable();
+        let blocks =
+            |of: &Evidence| BTreeSet::from_iter(of.code.iter().flat_map(|it| it.blocks.clone()));
+        let ran = blocks(self);
+        // Any instruction can be the one that ends up in the wrong place.
+        let only_steers = |it: &&Feature| {
+            matches!(it, Feature::Flag(_) | Feature::Parameter(_))
+                || self.fault.kind == Kind::InvalidIr && it.may_be_incidental()
+        };
         let tolerance = if odd.peek().is_none() {
-            match peers {
-                _ if shared.peek().is_some() || self.has_rare_symptom() || self.is_of_upkeep() => {
-                    BACKED
-                }
-                [_] => PLAIN_WITH_ONE,
-                _ => PLAIN,
+            let plain = if peers.len() == 1 { PLAIN_WITH_ONE } else { PLAIN };
+            if shared.peek().is_some() || self.has_rare_symptom() || self.is_of_upkeep() {
+                BACKED
+            } else if ran.len() > MANY_BLOCKS {
+                Tolerance { extra: EXTRA_PERCENT_OF_MANY, ..plain }
+            } else {
+                plain
             }
         } else if odd.clone().all(|it| it.may_be_incidental())
             && shared.any(|it| !it.may_be_incidental())
         {
             BACKED
-        } else if odd.all(|it| matches!(it, Feature::Flag(_) | Feature::Parameter(_))) {
+        } else if odd.all(only_steers) {
             STEERED
         } else {
             return false;
         };
-        let blocks =
-            |of: &Evidence| BTreeSet::from_iter(of.code.iter().flat_map(|it| it.blocks.clone()));
-        let own = blocks(self);
         let Strays { extra, missing } =
-            Strays::of(&own, &Vec::from_iter(peers.iter().map(|it| blocks(it))));
-        let allowed = |percent: usize| SPARE_BLOCKS.max(own.len() * percent / 100);
+            Strays::of(&ran, &Vec::from_iter(peers.iter().map(|it| blocks(it))));
+        let allowed = |percent: usize| SPARE_BLOCKS.max(ran.len() * percent / 100);
         extra.len() <= allowed(tolerance.extra) && missing.len() <= allowed(tolerance.missing)
     }
 

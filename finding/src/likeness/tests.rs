@@ -33,6 +33,9 @@ fn a_plain_case_must_run_nearly_the_same_code() {
     assert_eq!(ran(20..205).likeness(&ran(0..200)), Same);
     assert_eq!(ran(0..215).likeness(&ran(0..200)), Similar);
     assert_eq!(ran(0..150).likeness(&ran(0..200)), Similar);
+    assert_eq!(ran(0..3100).likeness(&ran(0..3000)), Similar);
+    assert_eq!(ran(0..9300).likeness(&ran(0..9000)), Same);
+    assert_eq!(ran(0..9400).likeness(&ran(0..9000)), Similar);
     let other_pass = Evidence { culprit: "q".into(), ..ran(0..200) };
     assert_eq!(other_pass.likeness(&ran(0..200)), Different);
 }
@@ -63,7 +66,11 @@ fn an_operation_is_incidental_only_beside_a_feature_that_is_not() {
     assert!(is_same(&division, Feature::UnusedPoison));
     assert!(!is_same(&invoke, Feature::UnusedPoison));
     assert!(!is_same(&division, Feature::LongRun) && !is_same(&division, Feature::Irreducible));
-    assert_eq!(with(&[], division).likeness(&ran(0..200)), Similar);
+    assert_eq!(with(&[], division.clone()).likeness(&ran(0..200)), Similar);
+
+    let invalid = |it| Evidence { fault: Fault::any(Kind::InvalidIr, "p"), ..it };
+    assert_eq!(invalid(with(&[], division)).likeness(&invalid(ran(0..200))), Same);
+    assert_eq!(invalid(with(&[], invoke)).likeness(&invalid(ran(0..200))), Similar);
 }
 
 #[test]
