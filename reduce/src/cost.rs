@@ -71,10 +71,12 @@ fn passes(element: &Element) -> usize {
     }
 }
 
-/// A `switch`, an `invoke` and a `memcpy` count as the two plain instructions that could replace them.
+/// A `switch`, an `invoke`, an `indirectbr` and a `memcpy` count as two, so that plain ones may replace them.
 fn instructions(function: &Function) -> usize {
-    let is_double =
-        |it: &Inst| matches!(it.op, Op::Switch { .. } | Op::Invoke { .. }) || is_bulk_access(it);
+    let is_double = |it: &Inst| {
+        matches!(it.op, Op::Switch { .. } | Op::Invoke { .. } | Op::IndirectBr { .. })
+            || is_bulk_access(it)
+    };
     function.size() + function.insts().filter(|(_, inst)| is_double(inst)).count()
 }
 

@@ -182,6 +182,24 @@ fn an_invoke_and_a_memcpy_stay_only_if_the_predicate_needs_them() {
 }
 
 #[test]
+fn an_indirect_branch_stays_only_if_the_predicate_needs_it() {
+    let text = "define void @f(ptr %p, i16 %n, i32 %k) {
+        e: br label %h
+        h: indirectbr ptr blockaddress(@f, %x), [label %h, label %x]
+        x: ret void
+        }";
+    let reduced = |needed: &str| {
+        let mut fails = |case: &Case| {
+            let has_loop = |(id, _)| !case.program.analyses(id).loops.is_empty();
+            let has = |word| case.program.text().contains(word);
+            module(case).definitions().any(has_loop) && has("ret void") && has(needed)
+        };
+        reduce(&case(text), &mut fails, 500).unwrap().case.program.text().to_owned()
+    };
+    assert!(!reduced("br ").contains("indirectbr") && reduced("indirectbr").contains("indirectbr"));
+}
+
+#[test]
 fn one_loop_comes_out_the_same_however_its_test_and_its_data_are_written() {
     let reduced = |test: &str, arms: &str, data: &str| {
         let text = format!(

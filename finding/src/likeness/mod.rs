@@ -52,7 +52,7 @@ const PLAIN_WITH_ONE: Tolerance = Tolerance { missing: 15, ..PLAIN };
 const MANY_BLOCKS: usize = 4000;
 const EXTRA_PERCENT_OF_MANY: usize = 4;
 /// Where a feature, a rare symptom or the edit that lost a form agrees too.
-const BACKED: Tolerance = Tolerance { extra: 20, missing: 10 };
+const BACKED: Tolerance = Tolerance { extra: 20, missing: 20 };
 /// Where a feature differs that may only steer the case into the same code.
 const STEERED: Tolerance = Tolerance { extra: 1, missing: 1 };
 /// Of two warnings or regressions, one run need only lie within the other, but for this share of it.

@@ -47,7 +47,7 @@ fn what_a_case_needs_parts_two_bugs_and_ties_the_cases_of_one() {
     assert_eq!(needing(Feature::PartialOverlap, 0..200).likeness(&ran(0..200)), Similar);
     assert_eq!(samesign(0..240).likeness(&samesign(0..200)), Same);
     assert_eq!(samesign(0..300).likeness(&samesign(0..200)), Similar);
-    assert_eq!(samesign(40..200).likeness(&samesign(0..200)), Similar);
+    assert_eq!(samesign(60..200).likeness(&samesign(0..200)), Similar);
 }
 
 #[test]

@@ -132,6 +132,21 @@ pub(super) fn switch_to_branch(context: &mut Context) -> Vec<Edit> {
     edits
 }
 
+/// Replaces an `indirectbr` by a branch on a new parameter, to two of its targets.
+pub(super) fn lower_indirect_branches(context: &mut Context) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (site, inst) in context.insts().filter(|(_, it)| matches!(it.op, Op::IndirectBr { .. })) {
+        let [if_true, if_false, ..] = distinct_successors(inst)[..] else { continue };
+        edits.extend([true, false].map(|argument| {
+            edit(move |subject| {
+                let cond = subject.add_param(site.function, &Operand::bool(argument));
+                site.inst(subject).op = Op::CondBr { cond, if_true, if_false };
+            })
+        }));
+    }
+    edits
+}
+
 fn branch_on(site: Site, test: Op, [if_true, if_false]: [BlockId; 2]) -> Edit {
     edit_function(site.function, move |function| {
         let test = function.make_inst(None, test.clone());

@@ -81,6 +81,7 @@ pub(crate) const STAGES: [&[Step]; 4] = {
             together(details::drop_loop_properties, Nothing),
             together(details::drop_flags, Nothing),
             singly(blocks::switch_to_branch, Deep),
+            singly(blocks::lower_indirect_branches, Deep),
             singly(effects::lower_invokes, Deep),
             singly(effects::plain_accesses, Deep),
             singly(effects::mark_unvisited_blocks, Deep),

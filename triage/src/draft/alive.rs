@@ -72,6 +72,8 @@ fn renumber_metadata(module: &mut Module, first: u32) {
 
 /// Drops the functions and globals that nothing mentions, such as `@main` and its memory.
 fn drop_unused(module: &mut Module) {
+    // Without a `@main`, the reducer left a global only if a callee or another thread needs it.
+    let keeps_globals = module.function("main").is_none();
     loop {
         let (text, count) = (module.to_string(), module.functions.len() + module.globals.len());
         let is_used = |name: &str| {
@@ -82,7 +84,7 @@ fn drop_unused(module: &mut Module) {
         module
             .functions
             .retain(|it| matches!(it.name.as_str(), "src" | "tgt") || is_used(&it.name));
-        module.globals.retain(|it| is_used(&it.name));
+        module.globals.retain(|it| keeps_globals || is_used(&it.name));
         if module.functions.len() + module.globals.len() == count {
             return;
         }

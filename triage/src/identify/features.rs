@@ -132,18 +132,18 @@ fn bad_use(Found { violation, after, .. }: &Found) -> Option<Feature> {
     else {
         return None;
     };
-    let is_in_phi = |function: &Function| {
+    let is_outside_phi = |function: &Function| {
         let is_value = |operand: &&Operand| {
             operand.as_local().is_some_and(|it| function.local_label(it).to_string() == *value)
         };
-        let phis = function.block_by_label(block).map_or(&[][..], |it| function.blocks[it].phis());
-        phis.iter().any(|phi| phi.op.operands().iter().any(is_value))
+        let insts = function.block_by_label(block).map_or(&[][..], |it| &function.blocks[it].insts);
+        insts.iter().any(|it| !it.op.is_phi() && it.op.operands().iter().any(is_value))
     };
     let mut functions = after.as_ref()?.module().ok()?.functions.iter();
     let is_blamed = |it: &Function| violation.function.as_ref().is_none_or(|name| *name == it.name);
-    Some(match functions.any(|it| is_blamed(it) && is_in_phi(it)) {
-        true => Feature::BadUseInPhi,
-        false => Feature::BadUseOutsidePhi,
+    Some(match functions.any(|it| is_blamed(it) && is_outside_phi(it)) {
+        true => Feature::BadUseOutsidePhi,
+        false => Feature::BadUseInPhi,
     })
 }
 
@@ -251,7 +251,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_use_is_told_by_whether_a_phi_has_it() {
+    fn a_bad_use_is_told_by_whether_only_a_phi_has_it() {
         let place = |value: &str| {
             let marks = Marks {
                 values: vec![value.into()],
@@ -261,11 +261,11 @@ mod tests {
             let violation =
                 Violation { marks, ..Violation::new(Kind::Lcssa, "p", Symptom::Exit, "") };
             let (probed, probe_flags, is_confirmed_hang) = Default::default();
-            let (before, after) = (program(""), Some(program("")));
+            let (before, after) = (program(""), Some(program("%q = phi i8 [ 0, %e ], [ %q, %h ]")));
             bad_use(&Found { violation, before, after, probed, probe_flags, is_confirmed_hang })
         };
         assert_eq!(
-            [place("n"), place("i")],
+            [place("q"), place("n")],
             [Some(Feature::BadUseInPhi), Some(Feature::BadUseOutsidePhi)]
         );
     }
