@@ -7,7 +7,7 @@ usage: identity.py BACKEDGE mutants LAB [CASES [SITE...]]
 
 `mutants`: each fault of mutants/mutants.tsv is one root cause. A campaign runs on the lab build with that
 fault switched on, and is given the folders of the same campaign without it as --known.
-`stock`: two campaigns with other seeds run in DIR, the second with the first as --known. Its new errors
+`stock`: two campaigns with fresh seeds run in DIR, the second with the first as --known. Its new errors
 are listed, to be read.
 `known`: each error in DIR is a real bug, and is held against all the others.
 """
@@ -71,12 +71,13 @@ def mutants(backedge: str, build: str, cases: str = "1000", *sites: str) -> None
 def stock(backedge: str, folder: str, cases: str = "60000", *options: str) -> None:
     first, second = Path(folder, "first"), Path(folder, "second")
     fuzz = ["fuzz", "--cases", cases, "--jobs", 1, *options]
-    run(backedge, *fuzz, "--seed", 1, "--out", first)
-    summary = run(backedge, *fuzz, "--seed", 2, "--out", second, "--known", first)
+    run(backedge, *fuzz, "--out", first)
+    summary = run(backedge, *fuzz, "--out", second, "--known", first)
     errors = [it for it in summary["findings"] if it["severity"] == "error"]
     for it in (it for it in errors if not it["known"]):
         print(it["dir"], f"(similar to {it['similar_to']})" if it["similar_to"] else "")
     share = summary["identity_seconds"] / state(second)["seconds"]
+    print("seeds:", state(first)["seed"], state(second)["seed"])
     print(f"{sum(not it['known'] for it in errors)} of {len(errors)} errors are new; identity took {share:.1%} of the time")
 
 

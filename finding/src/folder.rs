@@ -55,6 +55,10 @@ pub struct Reproducer {
     pub digest: String,
     /// What the LLVM that found it did with it, if that was kept.
     pub evidence: Option<Evidence>,
+    /// The major release that showed it.
+    found_on: Option<u32>,
+    /// The major releases that passed it.
+    good_releases: Vec<u32>,
 }
 
 impl Reproducer {
@@ -74,7 +78,25 @@ impl Reproducer {
         };
         let (reduced, digest) = (finding.reduced, digest(parts.as_bytes()));
         let required_features = finding.required_features.clone();
-        Reproducer { case, fault, reduced, required_features, digest, evidence }
+        let found_on = finding.llvm.major();
+        let good_releases = finding.releases.iter().flat_map(|it| it.good.clone()).collect();
+        Reproducer {
+            case,
+            fault,
+            reduced,
+            required_features,
+            digest,
+            evidence,
+            found_on,
+            good_releases,
+        }
+    }
+
+    /// Whether a build of the release `major`, which gave `evidence`, fails on it for a reason of its own.
+    /// That is so if it is from another release, and this one as it was shipped passes it.
+    pub fn fails_by_another_bug(&self, major: u32, evidence: &Evidence) -> bool {
+        let is_passed_here = evidence.answers.values().any(|it| it.same_release && !it.fails);
+        self.found_on != Some(major) && (is_passed_here || self.good_releases.contains(&major))
     }
 
     /// The command of its `RUN:` line, for a shell in its folder.

@@ -99,6 +99,13 @@ pub struct Release {
     pub build: Option<String>,
 }
 
+impl Release {
+    /// Such as 22.
+    pub fn major(&self) -> Option<u32> {
+        self.version.split('.').next()?.parse().ok()
+    }
+}
+
 /// Whether a finding is news.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {

@@ -136,6 +136,28 @@ fn a_regression_is_never_known_and_a_rebuild_is_not_resumed() {
 
 #[test]
 #[ignore = "needs opt-22, llvm-22-dev and clang++-22"]
+fn a_new_bug_that_breaks_the_reproducer_of_another_release_is_not_that_bug() {
+    let dir = patched_tree();
+    let fuzz =
+        "fuzz --passes loop(loop-bound-split) --seed 1 --cases 8 --no-reduce --llvm ./opt.sh --out";
+    let stored = rows(&run(&dir, fuzz, &["known"]).expect(0));
+    let any_is_new = |out: &str| {
+        rows(&run(&dir, fuzz, &[out, "--known", "known"]).expect(0))
+            .iter()
+            .any(|it| it["known"] == false)
+    };
+    assert!(!any_is_new("same"));
+    for row in &stored {
+        let mut record = record(dir.path(), row);
+        record["llvm"]["version"] = "23.1.0".into();
+        let path = dir.path().join(row["dir"].as_str().unwrap()).join("finding.json");
+        fs::write(path, record.to_string()).unwrap();
+    }
+    assert!(any_is_new("other"));
+}
+
+#[test]
+#[ignore = "needs opt-22, llvm-22-dev and clang++-22"]
 fn a_frequent_bug_does_not_hide_a_rare_one_of_its_signature() {
     let dir = tempdir().unwrap();
     let corpus = dir.path().join("corpus");

@@ -80,7 +80,8 @@ impl Reviewer {
             let is_of_it = |it: &_| own.is_some_and(|own| own.build == *it);
             Ok(known.evidence.clone().filter(|it| is_of_it(&it.build)).map(Arc::new))
         };
-        let standing = compare_with_known(&shared.known, digest, own, of_that_build)?;
+        let major = entry.finding.llvm.major().unwrap_or_default();
+        let standing = compare_with_known(&shared.known, major, digest, own, of_that_build)?;
         let earlier = stored.similar_to.clone().filter(|_| standing.known_as.is_none());
         Ok(Standing { regression, similar_to: standing.similar_to.or(earlier), ..standing })
     }

@@ -26,8 +26,10 @@ pub(crate) fn may_be_related(stored: &Reproducer, fault: &Fault, culprit: &str) 
 }
 
 /// Holds `evidence`, that of the reproducer `digest`, against `known`. `evidence_of` gives the other side.
+/// Both are from a build of the release `major`.
 pub(crate) fn compare_with_known(
     known: &Known,
+    major: u32,
     digest: &str,
     evidence: Option<&Evidence>,
     mut evidence_of: impl FnMut(&Reproducer) -> Result<Option<Arc<Evidence>>, Error>,
@@ -35,9 +37,11 @@ pub(crate) fn compare_with_known(
     let known_as = |finding: &KnownFinding| {
         Ok(Standing { known_as: Some(finding.name.clone()), ..Standing::default() })
     };
-    if let Some(finding) =
-        known.iter().find(|it| it.reproducers.iter().any(|it| it.digest == digest))
-    {
+    let is_the_very_case = |stored: &Reproducer| {
+        stored.digest == digest
+            && !evidence.is_some_and(|it| stored.fails_by_another_bug(major, it))
+    };
+    if let Some(finding) = known.iter().find(|it| it.reproducers.iter().any(is_the_very_case)) {
         return known_as(finding);
     }
     let Some(own) = evidence else { return Ok(Standing::default()) };
@@ -64,6 +68,10 @@ pub(crate) fn compare_with_known(
             log::debug!("{name}: its reproducer does not fail here");
             continue;
         };
+        if stored.fails_by_another_bug(major, &other) {
+            log::debug!("{name}: a stock LLVM {major} passes its reproducer");
+            continue;
+        }
         log::debug!("{name}: {}", own.comparison(&other));
         match own.likeness(&other) {
             Likeness::Same => return known_as(finding),
@@ -165,8 +173,10 @@ impl Triager {
     ) -> Result<Standing, Error> {
         let (triage, regression) =
             (self.triage.clone(), self.workers()?.regression(&evidence.answers));
+        let major = self.examiner.llvm().version().major;
         let evidence_of = |stored: &Reproducer| self.evidence_of(stored);
-        let standing = compare_with_known(&triage.0.known, digest, Some(evidence), evidence_of)?;
+        let standing =
+            compare_with_known(&triage.0.known, major, digest, Some(evidence), evidence_of)?;
         Ok(Standing { regression, ..standing })
     }
 }
