@@ -45,6 +45,8 @@ pub(super) struct Outcome {
     pub history: Vec<FailingCase>,
     /// The first candidate that failed out of bounds.
     pub slipped: Option<FailingCase>,
+    /// Whether the heap decides how the fault shows.
+    pub is_chancy: bool,
 }
 
 impl Bounds {
@@ -86,14 +88,27 @@ impl SameBug<'_> {
             && found.violation.pass == self.fault.pass
     }
 
-    /// Whether the pass was given the very IR that it made invalid before, and now ends in another way. Then
-    /// it leaves a dangling pointer, and what shows is whatever the heap has there.
-    fn ends_by_chance(&self, found: &Found) -> bool {
-        let Outcome { history, last, .. } = &self.outcome;
-        self.fault.kind == Kind::InvalidIr
-            && matches!(found.violation.kind, Kind::InvalidIr | Kind::Crash)
+    /// Whether the pass ends badly in another way than before, though it was once given the very same IR and
+    /// settings. Then it leaves a dangling pointer, and what shows is whatever the heap has there.
+    fn ends_by_chance(&mut self, case: &Case, found: &Found) -> bool {
+        let is_fatal = |kind| matches!(kind, Kind::InvalidIr | Kind::Crash);
+        let params = |case: &Case| {
+            let blamed = case.pipeline.passes().into_iter().filter(|it| it.name == self.fault.pass);
+            BTreeSet::from_iter(blamed.map(|it| it.params.clone()))
+        };
+        let is_same_run = |best: &FailingCase| {
+            best.found.before == found.before
+                && best.case.flags == case.flags
+                && params(&best.case) == params(case)
+        };
+        let Outcome { history, last, is_chancy, .. } = &self.outcome;
+        let by_chance = is_fatal(self.fault.kind)
+            && is_fatal(found.violation.kind)
+            && found.violation.assertion.is_none()
             && found.violation.pass == self.fault.pass
-            && history.last().or(last.as_ref()).is_some_and(|it| it.found.before == found.before)
+            && (*is_chancy || history.last().or(last.as_ref()).is_some_and(is_same_run));
+        self.outcome.is_chancy |= by_chance;
+        by_chance
     }
 
     fn is_in_bounds(&mut self, candidate: &FailingCase) -> bool {
@@ -112,7 +127,9 @@ impl Judge for SameBug<'_> {
             Showing::Other(found) if self.unmasks(&found) => {
                 (*found, Merit { visibility: Visibility::Termination, ..self.merit })
             }
-            Showing::Other(found) if self.is_only_poison(&found) || self.ends_by_chance(&found) => {
+            Showing::Other(found)
+                if self.is_only_poison(&found) || self.ends_by_chance(case, &found) =>
+            {
                 (*found, self.merit)
             }
             _ => return Ruling::NotInteresting,

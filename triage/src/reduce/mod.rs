@@ -132,7 +132,7 @@ impl Triager {
         let reduction = backedge_reduce::reduce(&original.case, &mut judge, candidates);
         let candidates = reduction.map_or(0, |it| it.candidates);
         let is_complete = candidates > 0 && !stop();
-        let Outcome { history, slipped, .. } = judge.outcome;
+        let Outcome { history, slipped, is_chancy, .. } = judge.outcome;
 
         // A fault that depends on the heap or on the clock may have been lost on the way.
         let steps_back = std::iter::successors(Some(1), |back| Some(back * 2));
@@ -142,7 +142,7 @@ impl Triager {
             let is_suspect = fault.kind == Kind::Hang && back > 1;
             let limits = if is_suspect { patient(request.limits) } else { request.limits };
             if let Some(confirmed) = self.confirm(best, limits)? {
-                let fault = match confirmed.kind == fault.kind {
+                let fault = match !is_chancy && confirmed.kind == fault.kind {
                     true => Fault { symptom: confirmed.symptom, ..fault.clone() },
                     false => confirmed,
                 };
