@@ -3,13 +3,14 @@
 
 usage: identity.py BACKEDGE mutants LAB [CASES [SITE...]]
        identity.py BACKEDGE stock DIR [CASES [FUZZ OPTIONS]]
-       identity.py BACKEDGE known DIR [REPORT OPTIONS]
+       identity.py BACKEDGE known DIR [--llvm LLVM]
 
 `mutants`: each fault of mutants/mutants.tsv is one root cause. A campaign runs on the lab build with that
 fault switched on, and is given the folders of the same campaign without it as --known.
 `stock`: two campaigns with fresh seeds run in DIR, the second with the first as --known. Its new errors
 are listed, to be read.
-`known`: each error in DIR is a real bug, and is held against all the others.
+`known`: each error in DIR is a real bug, and is held against all the others. It is taken for another
+if each of its cases is.
 """
 
 import json
@@ -92,7 +93,8 @@ def known(backedge: str, folder: str, *options: str) -> None:
         for name in errors:
             alone.mkdir()
             (others / name).rename(alone / name)
-            [row] = run(backedge, "report", alone, "--no-built-in", "--known", others, *options)["findings"]
+            merge = ["merge", alone, "--out", Path(scratch, name), "--no-built-in", "--known", others]
+            [row] = run(backedge, *merge, *options)["findings"]
             if row["known"]:
                 hidden += 1
                 print(name, "is taken for", row["known_as"]["folder"], flush=True)
