@@ -170,8 +170,12 @@ fn each_target_of_a_pair_fails_to_refine_its_source() {
         let input = Input { function: "src".into(), ..entry.finding.inputs[0].clone() };
         let machine = Rc::new(Machine::new(&module));
         let baseline = Baseline::new(machine.clone(), &input, Options::under(&entry.finding.flags));
+        // The alias scopes that versioning adds are checked only just after it.
+        let is_versioned = entry.finding.pass == "loop-versioning";
+        let strictness =
+            if is_versioned { Strictness::JustVersioned } else { Strictness::Optimised };
         let judge = |entry: &str| {
-            let (entry, strictness) = (Some(entry.into()), Strictness::Optimised);
+            let entry = Some(entry.into());
             baseline.judge(&Target { machine: &machine, entry, strictness, choices: 4 }).0
         };
         if baseline.obstacle().is_some() {

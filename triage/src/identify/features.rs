@@ -134,7 +134,8 @@ fn bad_use(Found { violation, after, .. }: &Found) -> Option<Feature> {
     };
     let is_outside_phi = |function: &Function| {
         let is_value = |operand: &&Operand| {
-            operand.as_local().is_some_and(|it| function.local_label(it).to_string() == *value)
+            operand.as_local().map(|it| function.local_label(it).to_string()).as_ref()
+                == Some(value)
         };
         let insts = function.block_by_label(block).map_or(&[][..], |it| &function.blocks[it].insts);
         insts.iter().any(|it| !it.op.is_phi() && it.op.operands().iter().any(is_value))
