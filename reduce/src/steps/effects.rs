@@ -68,15 +68,9 @@ pub(super) fn plain_accesses(context: &mut Context) -> Vec<Edit> {
 
 /// Leaves one call in a block that the source never enters. If the target does, any effect shows that.
 pub(super) fn mark_unvisited_blocks(context: &mut Context) -> Vec<Edit> {
-    let taken = context.observe().edges;
+    let observed = context.observe();
     let ends = context.insts().filter(|(site, inst)| {
-        let is_visited = |&(function, from, to): &_| {
-            function == site.function && [from, to].contains(&site.at.block)
-        };
-        inst.op.is_terminator()
-            && site.at.index > 0
-            && !taken.is_empty()
-            && !taken.iter().any(is_visited)
+        inst.op.is_terminator() && site.at.index > 0 && site.is_unvisited(&observed)
     });
     ends.map(|(site, _)| {
         edit(move |subject: &mut Subject| {

@@ -148,6 +148,14 @@ impl Site {
         subject.module.functions[self.function].blocks[self.at.block].insts.remove(self.at.index);
     }
 
+    /// Whether there was a run, and it never got to this block.
+    fn is_unvisited(self, observed: &Observed) -> bool {
+        let visits = |&(function, from, to): &_| {
+            function == self.function && [from, to].contains(&self.at.block)
+        };
+        !observed.edges.is_empty() && !observed.edges.iter().any(visits)
+    }
+
     fn edit(self, change: impl Fn(&mut Inst) + 'static) -> Edit {
         Box::new(move |subject| change(self.inst(subject)))
     }

@@ -144,11 +144,7 @@ pub(super) fn replace_results(context: &mut Context) -> Vec<Edit> {
         );
         substitutes.extend(operands.chain([parameter]));
         // One that the source never runs may be needed only for the poison that it makes once it is hoisted.
-        let has_run = observed.edges.is_empty()
-            || observed.edges.iter().any(|&(function, from, to)| {
-                function == site.function && [from, to].contains(&site.at.block)
-            });
-        if !has_run && (!inst.flags.is_empty() || inst.op.call().is_some()) {
+        if site.is_unvisited(&observed) && (!inst.flags.is_empty() || inst.op.call().is_some()) {
             substitutes
                 .push(Substitute::Parameter(Operand { value: Value::Poison, ..result.clone() }));
         }

@@ -3,13 +3,12 @@
 //! A missing check runs no code of its own, so two of them in one transform differ only in what they let
 //! through. That is often a matter of values, and not of the program's text.
 
+use crate::reduce::observe;
 use backedge_finding::Feature;
 use backedge_interp::{Machine, Observer, Options, Outcome, Scalar};
 use backedge_ir::{Analyses, BlockId, Flags, FuncId, Input, InstRef, Layout, Module, Op};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Enough to go round each loop of a small program many times.
-const FUEL: u64 = 20_000;
 /// Half the range of the narrowest counter.
 const MANY_ITERATIONS: u64 = 127;
 
@@ -69,11 +68,7 @@ impl<'a> Values<'a> {
         let (layout, accesses) = (Layout::of(module), BTreeMap::new());
         let has_poison = input.args.iter().any(|it| it.value == backedge_ir::Value::Poison);
         let mut values = Values { module, layout, has_poison, wraps: false, accesses };
-        Machine::new(module).observe(
-            input,
-            &Options { fuel: FUEL, ..Options::default() },
-            &mut values,
-        );
+        Machine::new(module).observe(input, &observe::options(), &mut values);
         values
     }
 

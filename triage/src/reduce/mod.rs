@@ -142,9 +142,9 @@ impl Triager {
             let is_suspect = fault.kind == Kind::Hang && back > 1;
             let limits = if is_suspect { patient(request.limits) } else { request.limits };
             if let Some(confirmed) = self.confirm(best, limits)? {
-                let fault = match !is_chancy && confirmed.kind == fault.kind {
-                    true => Fault { symptom: confirmed.symptom, ..fault.clone() },
-                    false => confirmed,
+                let fault = match is_chancy {
+                    true => confirmed,
+                    false => Fault { symptom: confirmed.symptom, ..fault.clone() },
                 };
                 let earlier = larger_and_larger(&history[..=history.len() - back]);
                 return Ok(Reduced {

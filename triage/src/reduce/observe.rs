@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 const FUEL: u64 = 20_000;
 const INVENTED_INPUTS: usize = 4;
 
-fn options() -> Options {
+/// For a run in which each instruction is watched.
+pub(crate) fn options() -> Options {
     Options { fuel: FUEL, ..Options::default() }
 }
 
